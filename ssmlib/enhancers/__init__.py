@@ -1,0 +1,27 @@
+"""Cores, the structures that hold them, and the baselines.
+
+A name is imported when it is first used, so that one method does not load the kernels of all.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_MODULES = {
+    "base": ["Enhancer", "Processor"],
+    "cores.base": ["Core", "Estimate", "NoiseModel"],
+    # Cores
+    # Structures
+    # Subband and bandwidth extension
+    # Binaural
+    # Baselines
+    # Modulation domain
+    # Learned
+}
+_HOME = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = list(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME:
+        raise AttributeError(name)
+    return getattr(import_module(f"{__name__}.{_HOME[name]}"), name)

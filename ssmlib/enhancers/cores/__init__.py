@@ -1,0 +1,1 @@
+"""The filters that turn noisy samples and a noise model into speech samples."""

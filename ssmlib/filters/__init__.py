@@ -1,0 +1,1 @@
+"""Kalman, unscented and particle steps."""
