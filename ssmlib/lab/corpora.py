@@ -1,0 +1,220 @@
+"""The speech and noise that results are reported on: bundled, the thesis's, or the user's own."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from ssmlib._sources import DATA
+from ssmlib._types import Array
+from ssmlib.lab import downloads, synthetic
+from ssmlib.lab.mixtures import Mixture, faded, loop, mix, passage, read, trimmed
+
+LEVELS = ("VL", "L", "M", "H")
+INPUT_SNRS = {  # dB at each level, from §2.2 of the thesis
+    "WGN": (-4.14, 0.07, 6.09, 12.11),
+    "CAF": (-5.56, 0.46, 6.48, 10.91),
+    "FAC": (-8.61, -0.65, 3.43, 7.86),
+    "MIL": (-8.28, -0.32, 5.69, 11.71),
+    "CAR": (-9.33, -3.31, 4.64, 10.66),
+}
+WHITE, COLOURED = ("WGN",), ("CAF", "FAC", "MIL", "CAR")
+PASSAGE_SECONDS = 30.0
+THESIS_SENTENCES = (
+    "dr1-fvmh0/sa1",
+    "dr1-mcpm0/si564",
+    "dr2-faem0/sx402",
+    "dr2-marc0/si558",
+    "dr3-falk0/sx96",
+    "dr3-madc0/sx377",
+)
+AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".sph"}
+
+Source = Callable[[int], Array]
+"""Gives a recording at the rate asked for."""
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Sentences and named noises. `roles` says which noise plays each of the sources' noises.
+
+    The roles are the thesis's WGN, CAF, FAC, MIL and CAR, and the paper's F16 and FAC1.
+    """
+
+    name: str
+    rate: int
+    speech: Sequence[Source] = field(repr=False)
+    noises: dict[str, Source] = field(repr=False)
+    roles: dict[str, str]
+    pairs: Sequence[tuple[Path, Path]] = field(default=(), repr=False)
+
+    def sentence(self, index: int, rate: int | None = None) -> Array:
+        """One sentence, trimmed and at the standard level. Neighbours differ in talker where they can."""
+        return trimmed(self.speech[index % len(self.speech)](rate or self.rate), rate or self.rate)
+
+    def passage(self, seconds: float = PASSAGE_SECONDS, rate: int | None = None) -> Array:
+        """The 30 s of clean speech that all conditions share, or an excerpt from its first sentence on."""
+        rate = rate or self.rate
+        sentences = (self.sentence(index, rate) for index in itertools.count())
+        whole = passage(sentences, max(seconds, PASSAGE_SECONDS), rate)
+        samples = round(seconds * rate)
+        start = min(max(0, np.flatnonzero(whole)[0] - samples // 6), len(whole) - samples)
+        return faded(whole[start : start + samples], rate)
+
+    def noise(self, noise: str, samples: int, rate: int | None = None, start: int = 0) -> Array:
+        """A stretch of a noise, chosen by role or by name."""
+        name = self.roles.get(noise, noise)
+        if name not in self.noises:
+            raise ValueError(f"unknown noise {noise!r}; choose from {', '.join(self.roles | self.noises)}")
+        return loop(self.noises[name](rate or self.rate), start + samples, rate or self.rate)[start:]
+
+    def conditions(
+        self,
+        noises: Iterable[str] = WHITE + COLOURED,
+        levels: Sequence[str] = LEVELS,
+        seconds: float = PASSAGE_SECONDS,
+        rate: int | None = None,
+    ) -> list[Mixture]:
+        """The passage in each noise at each of §2.2's levels, tagged with `noise` and `level`."""
+        clean, mixtures = self.passage(seconds, rate), []
+        for role, level in itertools.product(noises, levels):
+            if role not in INPUT_SNRS or level not in LEVELS:
+                raise ValueError(f"no condition {level}-{role}; combine {LEVELS} with {tuple(INPUT_SNRS)}")
+            noise, snr = self.noise(role, len(clean), rate), INPUT_SNRS[role][LEVELS.index(level)]
+            label = f"{level}-{self.roles[role]}"
+            mixtures.append(mix(clean, noise, rate or self.rate, snr, label, noise=role, level=level))
+        return mixtures
+
+    def sentence_conditions(
+        self, noises: Sequence[str], snrs: Sequence[float], count: int, rate: int = 16_000
+    ) -> list[Mixture]:
+        """`count` sentences, each in every noise at every SNR, tagged with `sentence`.
+
+        A sentence has 0.5 s of pause before it and 0.25 s after, which the SNR does not count.
+        """
+        mixtures = []
+        for index in range(count):
+            speech = faded(self.sentence(index, rate), rate)
+            clean = np.pad(speech, (rate // 2, rate // 4))
+            pauses_db = 10 * np.log10(len(clean) / len(speech))
+            for role, snr in itertools.product(noises, snrs):
+                noise = self.noise(role, len(clean), rate, start=index * 7 * rate // 5)
+                label = f"{self.roles.get(role, role)} at {snr:g} dB, sentence {index + 1}"
+                mixture = mix(clean, noise, rate, snr - pauses_db, label)
+                mixture.tags.update(input_snr=snr, noise=role, sentence=index)
+                mixtures.append(mixture)
+        return mixtures
+
+    def recorded_mixtures(self) -> list[Mixture]:
+        """Every pair of a folder that holds `clean/` and `noisy/`."""
+        return [_pair(*files, self.rate) for files in self.pairs]
+
+
+def _pair(clean_file: Path, noisy_file: Path, rate: int) -> Mixture:
+    clean, noisy = read(clean_file, rate), read(noisy_file, rate)
+    if abs(len(clean) - len(noisy)) > 1:  # resampling may round two rates differently
+        raise ValueError(f"{clean_file} and {noisy_file} differ in length")
+    clean, noisy = clean[: len(noisy)], noisy[: len(clean)]
+    return Mixture(clean, noisy - clean, rate, noisy_file.name)
+
+
+def _recording(file: Path | str) -> Source:
+    """A local file, or a registered one that is fetched when first needed."""
+
+    @functools.cache
+    def source(rate: int) -> Array:
+        path = file if isinstance(file, Path) else downloads.fetch(file)
+        audio = read(path, rate)
+        if not audio.any():
+            raise ValueError(f"{path} is silent")
+        return audio
+
+    return source
+
+
+def _generated(noise: Callable[[int, int, np.random.Generator], Array]) -> Source:
+    return functools.cache(
+        lambda rate: noise(round(PASSAGE_SECONDS * rate), rate, np.random.default_rng(2010))
+    )
+
+
+def _roles(white: str, *others: str) -> dict[str, str]:
+    cast = dict(zip(COLOURED, itertools.cycle(others), strict=False))
+    return {"WGN": white, **cast, "F16": cast["MIL"], "FAC1": cast["FAC"]}
+
+
+def _bundled() -> Corpus:
+    noises = {
+        "white": _generated(synthetic.white),
+        "summed babble": _recording(DATA / "noise" / "babble.flac"),
+        "synthetic factory": _generated(synthetic.factory),
+        "synthetic engine": _generated(synthetic.engine),
+        "synthetic car": _generated(synthetic.car),
+    }
+    speech = [_recording(file) for file in sorted((DATA / "speech").glob("*.flac"))]
+    return Corpus("bundled", 16_000, speech, noises, _roles(*noises))
+
+
+def _thesis() -> Corpus:
+    files = {
+        "CAF": "babble",
+        "FAC": "factory2",
+        "MIL": "leopard",
+        "CAR": "volvo",
+        "F16": "f16",
+        "FAC1": "factory1",
+    }
+    noises = {"WGN": _generated(synthetic.white)}
+    noises |= {role: _recording(f"noisex/{name}.wav") for role, name in files.items()}
+    first = [f"timit/{name}.wav" for name in THESIS_SENTENCES]
+    timit = downloads.listing("timit")
+    # Ten sentences a talker: go round the talkers, and leave out the two that all of them read.
+    rest = [timit[(6 + i) % 10 * 10 + 2 + i // 10] for i in range(80)]
+    speech = [_recording(path) for path in dict.fromkeys(first + rest)]
+    return Corpus("thesis", 20_000, speech, noises, {role: role for role in noises})
+
+
+def _audio_files(folder: Path) -> dict[str, Path]:
+    """By path within the folder, without the suffix."""
+    files: dict[str, Path] = {}
+    for file in sorted(folder.rglob("*")):
+        if file.suffix.lower() in AUDIO_SUFFIXES and not file.name.startswith("."):
+            name = file.relative_to(folder).with_suffix("").as_posix()
+            if files.setdefault(name, file) != file:
+                raise ValueError(f"{files[name]} and {file} have the same name")
+            try:
+                soundfile.info(file)
+            except soundfile.LibsndfileError as error:
+                raise ValueError(f"{file}: {error.error_string}") from error
+    return files
+
+
+def _own(folder: Path) -> Corpus:
+    speech, noise, clean, noisy = (
+        _audio_files(folder / name) for name in ("speech", "noise", "clean", "noisy")
+    )
+    if unpaired := sorted(clean.keys() ^ noisy.keys()):
+        raise ValueError(f"{(clean | noisy)[unpaired[0]]} has no partner in clean/ and noisy/")
+    pairs = [(clean[name], noisy[name]) for name in clean]
+    if not (pairs or (speech and noise)):
+        raise ValueError(
+            "data must be bundled, thesis, or a folder with audio in speech/ and noise/, or in clean/ and "
+            f"noisy/; {folder} is none of these"
+        )
+    sentences = [_recording(file) for file in (speech or clean).values()]
+    if not noise:
+        return Corpus(folder.resolve().name, 16_000, sentences, _bundled().noises, _bundled().roles, pairs)
+    noises = {"generated white": _generated(synthetic.white)}
+    noises |= {name: _recording(file) for name, file in noise.items()}
+    return Corpus(folder.resolve().name, 16_000, sentences, noises, _roles(*noises), pairs)
+
+
+def corpus(data: str | Path = "bundled") -> Corpus:
+    """`bundled`, `thesis`, or a folder that holds `speech/` and `noise/`, or paired `clean/` and `noisy/`."""
+    if data == "bundled":
+        return _bundled()
+    return _thesis() if data == "thesis" else _own(Path(data))
