@@ -14,6 +14,7 @@ _MODULES = {
     # Subband and bandwidth extension
     # Binaural
     # Baselines
+    "baselines.mmse": ["LogMMSE", "MMSE"],
     # Modulation domain
     # Learned
 }

@@ -23,6 +23,7 @@ METHODS: dict[str, Method] = {
     # Binaural
     # Fullband
     # Baselines
+    "lmmse": Method("baselines.mmse:LMMSE", "log-MMSE amplitude estimator (Ephraim and Malah)"),
 }
 
 DEFAULT = "lmmse"

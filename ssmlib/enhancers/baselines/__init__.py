@@ -1,0 +1,1 @@
+"""The classical enhancers that the state-space methods are compared with."""
