@@ -15,6 +15,9 @@ _MODULES = {
     # Binaural
     # Baselines
     "baselines.mmse": ["LogMMSE", "MMSE"],
+    "baselines.subspace": ["KLT"],
+    "baselines.subtraction": ["MultibandSubtraction", "SpectralSubtraction"],
+    "baselines.wavelet": ["WaveletPacket"],
     # Modulation domain
     # Learned
 }

@@ -23,7 +23,12 @@ METHODS: dict[str, Method] = {
     # Binaural
     # Fullband
     # Baselines
+    "specsub": Method("baselines.subtraction:SPECSUB", "spectral subtraction (Boll)"),
+    "mssub": Method("baselines.subtraction:MSSUB", "multi-band spectral subtraction (Kamath and Loizou)"),
+    "mmse": Method("baselines.mmse:AMPLITUDE_MMSE", "MMSE amplitude estimator (Ephraim and Malah)"),
     "lmmse": Method("baselines.mmse:LMMSE", "log-MMSE amplitude estimator (Ephraim and Malah)"),
+    "klt": Method("baselines.subspace:GENERALISED_SUBSPACE", "generalised subspace method (Hu and Loizou)"),
+    "wpt": Method("baselines.wavelet:WPT", "wavelet-packet thresholding (Donoho and Johnstone)"),
 }
 
 DEFAULT = "lmmse"

@@ -1,49 +1,71 @@
-"""What the short-time spectral baselines share: a real gain on each bin of the noisy spectrum."""
+"""What the short-time baselines share: frames, a noise tracker, and for most a real gain on each bin."""
 
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from ssmlib._types import Array
 from ssmlib.dsp.stft import Stft
 from ssmlib.dsp.trackers import GerkmannHendriks, Tracker
 from ssmlib.enhancers.base import Enhancer, Processor, require
 
+FrameFilter = Callable[[Array, Array, Array], Array]
+"""Maps the noisy spectra, their power and the noise power to speech spectra. All are (frames, bins)."""
+
 GainRule = Callable[[Array, Array], Array]
 """Maps the noisy power and the noise power to a gain in amplitude. All are (frames, bins)."""
 
 
+def require_tracker(tracker: object) -> None:
+    require(isinstance(tracker, Tracker), f"tracker must be a Tracker, not {tracker!r}")
+
+
 @dataclass(frozen=True)
-class SpectralGain(Enhancer):
-    """Frames of `frame_ms`, `overlap` of them over each sample, scaled by a subclass's rule."""
+class FramedEnhancer(Enhancer):
+    """Works on frames of `frame_ms`, `overlap` of them over each sample, with the noise from `tracker`."""
 
     tracker: Tracker = field(default_factory=GerkmannHendriks)
     frame_ms: float = 32
     overlap: int = 2
 
     def __post_init__(self) -> None:
-        require(isinstance(self.tracker, Tracker), f"tracker must be a Tracker, not {self.tracker!r}")
+        require_tracker(self.tracker)
         require(8 <= self.frame_ms <= 128, "frame_ms must be from 8 to 128")
         require(isinstance(self.overlap, int) and 2 <= self.overlap <= 16, "overlap must be from 2 to 16")
+
+    @abstractmethod
+    def filter(self, stft: Stft, rate: int) -> FrameFilter:
+        """A fresh filter for one signal. It may remember the frames that it has seen."""
+
+    def start(self, rate: int, seed: int) -> Processor:
+        return _Filtering(self, rate)
+
+
+class SpectralGain(FramedEnhancer):
+    """Scales each bin, and keeps its noisy phase."""
 
     @abstractmethod
     def rule(self, stft: Stft, rate: int) -> GainRule:
         """A fresh rule for one signal. It may remember the frames that it has seen."""
 
-    def start(self, rate: int, seed: int) -> Processor:
-        return _Scaling(self, rate)
+    def filter(self, stft: Stft, rate: int) -> FrameFilter:
+        gain = self.rule(stft, rate)
+        return lambda spectra, power, noise: spectra * gain(power, noise)
 
 
-class _Scaling:
-    def __init__(self, method: SpectralGain, rate: int) -> None:
+class _Filtering:
+    def __init__(self, method: FramedEnhancer, rate: int) -> None:
         self._stft = Stft.at(rate, method.frame_ms, method.overlap)
         self._tracking = method.tracker.start(self._stft, rate)
-        self._rule = method.rule(self._stft, rate)
+        self._filter = method.filter(self._stft, rate)
         self.delay = self._stft.delay
 
     def process(self, block: Array) -> Array:
         spectra = self._stft.analyse(block)
+        if not len(spectra):
+            return np.zeros((3, 0))
         power = spectra.real**2 + spectra.imag**2
         noise = self._tracking.update(power)
-        spectra *= self._rule(power, noise)
-        return self._stft.tracks(spectra, None, noise)
+        return self._stft.tracks(self._filter(spectra, power, noise), None, noise)

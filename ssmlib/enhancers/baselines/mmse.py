@@ -103,4 +103,5 @@ def _decision_directed(
     return gain
 
 
+AMPLITUDE_MMSE = MMSE()
 LMMSE = LogMMSE()
