@@ -16,7 +16,7 @@ FAST_MATH = {"arcp", "contract", "nsz", "reassoc", "afn"}
 _OPTIONS: dict[str, Any] = {"fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk.
 
     numba's own cache misses an edit to a callee in another file, so the folder is named after the
@@ -26,9 +26,14 @@ def kernel(function: Function) -> Function:
     config: Any = numba.config
     previous, config.CACHE_DIR = config.CACHE_DIR, str(root / fingerprint(function.__module__))
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS, **options)(function))
     finally:
         config.CACHE_DIR = previous
+
+
+def tight_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, so that passing arrays to its helpers costs no reference counts."""
+    return kernel(function, _nrt=False)
 
 
 def inline(function: Function) -> Function:
