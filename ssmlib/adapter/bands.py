@@ -4,51 +4,8 @@ import numpy as np
 
 from ssmlib._types import Array
 from ssmlib.dsp.buffers import Queue
+from ssmlib.dsp.rates import REACH, Decimator, Interpolator
 from ssmlib.enhancers.base import SPEECH, Processor
-
-_REACH = 32  # of the low-pass filter to each side, in samples of the low rate
-_CUTOFF, _KAISER_BETA = 0.92, 8  # 80 dB down at the low rate's Nyquist frequency
-
-
-def _polyphase(factor: int) -> Array:
-    """A linear-phase low-pass filter; row p holds taps p, p + factor, ..."""
-    time = np.arange(-_REACH * factor, _REACH * factor + 1) / factor
-    taps = np.sinc(_CUTOFF * time) * np.kaiser(len(time), _KAISER_BETA)
-    return np.append(taps / taps.sum(), np.zeros(factor - 1)).reshape(-1, factor).T
-
-
-class _Decimator:
-    """Output sample m lies at input sample `m * factor`."""
-
-    def __init__(self, factor: int) -> None:
-        self._factor, self._phases = factor, _polyphase(factor)
-        self._input = Queue(zeros=_REACH * factor)
-
-    def process(self, block: Array) -> Array:
-        self._input.push(block)
-        count = len(self._input) // self._factor - 2 * _REACH
-        if count <= 0:
-            return np.zeros(0)
-        rows = self._input.pop(count * self._factor, keep=2 * _REACH * self._factor).reshape(-1, self._factor)
-        return np.sum(
-            [np.correlate(row, taps) for row, taps in zip(rows.T, self._phases, strict=True)], axis=0
-        )
-
-
-class _Interpolator:
-    """The way back from `_Decimator`."""
-
-    def __init__(self, factor: int) -> None:
-        self._phases = factor * _polyphase(factor)
-        self._input = Queue(zeros=_REACH)
-
-    def process(self, block: Array) -> Array:
-        self._input.push(block)
-        count = len(self._input) - 2 * _REACH
-        if count <= 0:
-            return np.zeros(0)
-        samples = self._input.pop(count, keep=2 * _REACH)
-        return np.column_stack([np.convolve(samples, taps, "valid") for taps in self._phases]).ravel()
 
 
 class SplitBands:
@@ -59,9 +16,9 @@ class SplitBands:
 
     def __init__(self, low: Processor, rest: Processor, factor: int) -> None:
         self._low, self._rest, self._factor = low, rest, factor
-        self.delay = 2 * _REACH * factor + factor - 1 + max(low.delay * factor, rest.delay)
-        self._down = _Decimator(factor)
-        self._up_noisy, self._up_speech = _Interpolator(factor), _Interpolator(factor)
+        self.delay = 2 * REACH * factor + factor - 1 + max(low.delay * factor, rest.delay)
+        self._down = Decimator(factor)
+        self._up_noisy, self._up_speech = Interpolator(factor), Interpolator(factor)
         self._input, self._low_speech, self._low_powers, self._rest_tracks = (
             Queue(),
             Queue(),
