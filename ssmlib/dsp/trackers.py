@@ -32,7 +32,8 @@ SILENCE = 1e-12  # a frame this far below the loudest so far is digital silence
 ONSET = 1e6  # and one this far above it shows that everything before was
 WARM_UP_SECONDS = 0.2
 VALLEY_HZ = 400  # wider than the gap between the harmonics of a voice
-MINIMUM_SECONDS, MINIMUM_PARTS, MINIMUM_SMOOTHING_SECONDS = 0.8, 4, 0.03
+MINIMUM_SECONDS, MINIMUM_PARTS, MINIMUM_SMOOTHING_SECONDS = 2.0, 4, 0.03
+FIRST_MINIMUM_SECONDS = 0.8  # a shorter stretch may well be all speech
 
 Recursion = Callable[[Array, Array], Array]
 """Maps the noisy power, and a lower bound on the noise, to the noise. All are (frames, bins)."""
@@ -210,7 +211,7 @@ class Tracking:
 
     - It starts from the valleys of the first spectra, so speech may begin at once.
     - It stands still through digital silence.
-    - It never stays below the least power of the last second, so it follows noise that jumps.
+    - It never stays below the least power of the last two seconds, so it follows noise that jumps.
     """
 
     def __init__(self, tracker: BlindTracker, stft: Stft, rate: int) -> None:
@@ -225,7 +226,7 @@ class Tracking:
         self._frames = 0
         self._mean = np.zeros_like(self._noise)
         self._recursion: Recursion | None = None
-        self._minima = np.zeros((MINIMUM_PARTS + 2, len(self._noise)))
+        self._minima = np.full((MINIMUM_PARTS + 2, len(self._noise)), inf)
 
     def update(self, power: Array) -> Array:
         level = power.mean(axis=1, dtype=float)
@@ -261,13 +262,14 @@ class Tracking:
         self._noise = noise
         if self._frames * self._hop_seconds >= WARM_UP_SECONDS:
             self._recursion = self._tracker.recursion(noise, self._hop_seconds)
-            self._minima[-1] = noise
+            self._minima[-1] = self._mean
         return noise
 
     def _lower_bound(self, power: Array) -> Array:
         part = max(1, round(MINIMUM_SECONDS / MINIMUM_PARTS / self._hop_seconds))
         alpha = memory(self._hop_seconds, MINIMUM_SMOOTHING_SECONDS)
         bound = _recent_minimum(power, self._minima, self._frames, part, alpha)
+        bound[: max(0, round(FIRST_MINIMUM_SECONDS / self._hop_seconds) - self._frames)] = 0
         self._frames += len(power)
         return bound
 
