@@ -12,6 +12,8 @@ _MODULES = {
     # Cores
     # Structures
     # Subband and bandwidth extension
+    "subband.structure": ["Range", "Subband"],
+    "subband.extension": ["BandwidthExtension"],
     # Binaural
     # Baselines
     "baselines.mmse": ["LogMMSE", "MMSE"],
