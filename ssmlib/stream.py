@@ -14,7 +14,8 @@ from ssmlib.adapter.choice import Function, MethodLike, resolve
 from ssmlib.adapter.silence import SkipSilence
 from ssmlib.dsp.buffers import Queue
 from ssmlib.enhancers.base import SPEECH, Processor, require
-from ssmlib.enhancers.named import DEFAULT, named
+from ssmlib.enhancers.baselines.mmse import LMMSE
+from ssmlib.enhancers.named import DEFAULT
 
 BLOCK = 1 << 16
 """Samples that a whole signal is fed in: enough to hide Python's overhead, few enough to stay in cache."""
@@ -64,7 +65,7 @@ class Adapter:
         if isinstance(enhancer, Function):
             return processor
         if factor > 1:
-            processor = SplitBands(processor, named("lmmse").start(rate, self._seed), factor)
+            processor = SplitBands(processor, LMMSE.start(rate, self._seed), factor)
         together = (enhancer.channels,) if enhancer.channels > 1 else ()
         return SkipSilence(processor, round(_SILENCE_SECONDS * rate), together)
 
@@ -118,7 +119,8 @@ class Adapter:
             if self._layout is not None:
                 yield self._advance(self._padding())
             return
-        held, length = [], 0
+        held: list[Array] = []
+        length = 0
         for block in blocks:
             if not held:
                 self._open(block)

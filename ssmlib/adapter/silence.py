@@ -22,7 +22,7 @@ class SkipSilence:
         self._ready = Queue(3, *shape)
 
     def process(self, block: Array) -> Array:
-        heard = fed = np.atleast_2d(block).any(axis=0)
+        heard = fed = np.asarray(np.atleast_2d(block).any(axis=0))
         if heard.all():
             self._run = 0 if len(heard) else self._run
         else:

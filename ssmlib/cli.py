@@ -1,0 +1,125 @@
+"""The `ssmlib` command. Each command imports what it needs, so that the others start quickly."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ssmlib.enhancers.named import DEFAULT
+
+_PATH = click.Path(path_type=Path, readable=False)
+_JOBS = click.option(
+    "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Cores to use. [default: all]"
+)
+_SET = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change a setting of the method, such as core.order=12. `ssmlib methods NAME` lists them.",
+)
+_WHICH_METHOD = f"""\b
+Which method?
+  {DEFAULT:<13} the default: the best quality on most recordings
+  learned-live  live use and hearing aids: under 10 ms of delay
+  lmmse         steady noise, the least computation, no training data
+  binaural      a stereo recording of one talker, with the direction kept
+`ssmlib methods` lists them all, with their delay and speed."""
+
+
+class _Commands(click.Group):
+    """Turns a refusal into one line and a non-zero exit."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (ValueError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, epilog=_WHICH_METHOD, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="ssmlib")
+def main() -> None:
+    """Take the noise out of recorded speech, score the result, and build the book that explains how."""
+
+
+@main.command(epilog=_WHICH_METHOD)
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=_PATH)
+@click.option(
+    "-o", "--output", required=True, metavar="OUTPUT", help="A file, a folder, or - for a WAV pipe."
+)
+@click.option("-m", "--method", default=DEFAULT, show_default=True, metavar="NAME", help="See below.")
+@_SET
+@click.option(
+    "--max-attenuation",
+    type=click.FloatRange(min=0),
+    metavar="DB",
+    help="Lower the noise by at most this much: 6 is gentle, 20 is strong. [default: no limit]",
+)
+@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For the particle filters.")
+@_JOBS
+@click.option("--plot", is_flag=True, help="Save before and after spectrograms beside each output, as PNG.")
+def enhance(
+    inputs: tuple[Path, ...],
+    output: str,
+    settings: tuple[str, ...],
+    jobs: int | None,
+    plot: bool,
+    **options: Any,
+) -> None:
+    """Enhance files, folders, or - for a WAV pipe.
+
+    The output keeps the rate, the length, the channels and, where it can, the sample format.
+    """
+    from ssmlib.adapter.choice import parse_setting
+    from ssmlib.commands.enhance import plan, run
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unfinished files are removed
+    work = plan(inputs, output, plot)
+    if failed := run(work, jobs, settings=dict(map(parse_setting, settings)), **options):
+        if len(work) > 1:
+            click.echo(f"{failed} of {len(work)} files failed.", err=True)
+        sys.exit(1)
+
+
+@main.command()
+@click.argument("clean", type=_PATH)
+@click.argument("test", type=_PATH)
+@click.option("--json", "as_json", is_flag=True, help="Print the means and every file's scores as JSON.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print a line for each file, then the means and counts.")
+@click.option("--measure", "measures", multiple=True, metavar="NAME", help="Only this one; may be repeated.")
+@_JOBS
+def score(
+    clean: Path, test: Path, as_json: bool, as_csv: bool, measures: tuple[str, ...], jobs: int | None
+) -> None:
+    """Score TEST against CLEAN: two files, or two folders with matching names."""
+    if as_json and as_csv:
+        raise click.UsageError("choose --json or --csv, not both")
+    from ssmlib.commands import score
+
+    rows = score.run(clean, test, measures, jobs)
+    errors = [row.error for row in rows if row.error]
+    if len(errors) < len(rows):
+        click.echo((score.as_json if as_json else score.as_csv if as_csv else score.as_table)(rows))
+    if errors:
+        click.echo("\n".join(errors), err=True)
+        sys.exit(1)
+
+
+@main.command()
+@click.argument("name", required=False)
+def methods(name: str | None) -> None:
+    """List the methods, or the settings of the one called NAME."""
+    if name is None:
+        from ssmlib.commands.methods import listing
+
+        click.echo(listing())
+    else:
+        from ssmlib.adapter.choice import resolve, settings_of
+
+        for key, value in settings_of(resolve(name)).items():
+            click.echo(f"{key}={value}")

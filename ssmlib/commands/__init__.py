@@ -1,0 +1,1 @@
+"""The work behind `ssmlib enhance`, `ssmlib score` and `ssmlib methods`."""

@@ -1,0 +1,121 @@
+"""Scoring files and folders against their clean references."""
+
+import csv
+import io
+import json
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import joblib
+from tqdm import tqdm
+
+from ssmlib import audio
+from ssmlib.audio import AudioError
+from ssmlib.enhancers.base import require
+from ssmlib.metrics.scoring import check_measures, score
+
+
+class Row(NamedTuple):
+    """One file's scores. A missing one is None, with its reason; `error` says why there are none."""
+
+    file: str
+    scores: dict[str, float | None]
+    reasons: dict[str, str]
+    error: str | None = None
+
+
+def _pairs(clean: Path, test: Path) -> list[tuple[str, list[Path], list[Path]]]:
+    """Each name with its references and its test files. In folders, names match whatever their extension."""
+    for path in (clean, test):
+        if not path.exists():
+            raise AudioError(path, "No such file or directory")
+    require(clean.is_dir() == test.is_dir(), "give two files or two folders")
+    if not clean.is_dir():
+        return [(test.name, [clean], [test])]
+    found: dict[Path, tuple[list[Path], list[Path]]] = defaultdict(lambda: ([], []))
+    for side, folder in enumerate((clean, test)):
+        for name in audio.find(folder):
+            found[name.with_suffix("")][side].append(folder / name)
+    return [
+        (str(tests[0].relative_to(test) if tests else stem), references, tests)
+        for stem, (references, tests) in sorted(found.items())
+    ]
+
+
+def _row(name: str, references: list[Path], tests: list[Path], measures: Sequence[str]) -> Row:
+    path = (tests or references)[0]
+    try:
+        require(bool(references), "no reference has this name")
+        require(bool(tests), "no test file has this name")
+        require(len(references) == len(tests) == 1, "several files have this name, with other extensions")
+        (clean, rate), (test, test_rate) = audio.read(references[0]), audio.read(path)
+        require(rate == test_rate, f"the sample rate is {test_rate} Hz, but the reference's is {rate} Hz")
+        scores = score(clean, test, rate, measures)
+    except ValueError as error:
+        message = str(error if isinstance(error, AudioError) else AudioError(path, error))
+        return Row(name, dict.fromkeys(measures), dict.fromkeys(measures, message), message)
+    infinite = {key: f"the value is {value}" for key, value in scores.items() if not math.isfinite(value)}
+    reasons = infinite | scores.reasons
+    return Row(name, {key: None if key in reasons else value for key, value in scores.items()}, reasons)
+
+
+def run(clean: Path, test: Path, measures: Sequence[str], workers: int | None) -> list[Row]:
+    """Score two files, or two folders file by file."""
+    names, pairs = check_measures(measures), _pairs(clean, test)
+    parallel = joblib.Parallel(min(workers or joblib.cpu_count(), len(pairs)), return_as="generator")
+    rows = parallel(joblib.delayed(_row)(*pair, names) for pair in pairs)
+    return list(tqdm(rows, total=len(pairs), unit="file", disable=None, leave=False))
+
+
+def _summary(rows: Sequence[Row]) -> tuple[dict[str, float | None], dict[str, int]]:
+    """Each measure's mean over the files that have it, and their number."""
+    present = {
+        key: [value for row in rows if (value := row.scores[key]) is not None] for key in rows[0].scores
+    }
+    means = {key: statistics.fmean(values) if values else None for key, values in present.items()}
+    return means, {key: len(values) for key, values in present.items()}
+
+
+def _missing(row: Row) -> str:
+    measures = defaultdict(list)
+    for measure, reason in row.reasons.items():
+        measures[reason].append(measure)
+    return row.error or "; ".join(f"{', '.join(names)}: {reason}" for reason, names in measures.items())
+
+
+def as_table(rows: Sequence[Row]) -> str:
+    """The means and counts, then why each missing value is missing."""
+    means, counts = _summary(rows)
+    lines = [f"{'measure':<10}{'mean':>9}  files"]
+    for key, mean in means.items():
+        lines.append(
+            f"{key:<10}{'missing' if mean is None else f'{mean:.3f}':>9}  {counts[key]} of {len(rows)}"
+        )
+    notes = [str(AudioError(Path(row.file), _missing(row))) for row in rows if row.reasons and not row.error]
+    return "\n".join(lines + ["", *notes] * bool(notes))
+
+
+def as_json(rows: Sequence[Row]) -> str:
+    """The means, the counts and every file's row."""
+    means, counts = _summary(rows)
+    return json.dumps({"mean": means, "count": counts, "files": [row._asdict() for row in rows]}, indent=2)
+
+
+def _text_cell(text: str) -> str:
+    """Keep a spreadsheet from taking a file's name for a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(tuple("=+-@\t\r\n")) else text
+
+
+def as_csv(rows: Sequence[Row]) -> str:
+    """A line for each file, then the means and the counts."""
+    means, counts = _summary(rows)
+    lines = [[_text_cell(row.file), *row.scores.values(), _text_cell(_missing(row))] for row in rows]
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [["file", *means, "missing"], *lines, ["mean", *means.values(), ""], ["count", *counts.values(), ""]]
+    )
+    return text.getvalue().rstrip("\n")
