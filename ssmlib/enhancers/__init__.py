@@ -13,6 +13,8 @@ _MODULES = {
     # Structures
     # Subband and bandwidth extension
     "subband.structure": ["Range", "Subband"],
+    "cores.guided": ["GuidedKF"],
+    "subband.guide": ["Guide"],
     "subband.extension": ["BandwidthExtension"],
     # Binaural
     # Baselines

@@ -12,9 +12,10 @@ from ssmlib.dsp.stft import Stft, root_hann
 from ssmlib.dsp.trackers import GerkmannHendriks, Tracker
 from ssmlib.enhancers.base import Enhancer, Processor, require, require_choice
 from ssmlib.enhancers.cores.base import Core, NoiseModel
+from ssmlib.enhancers.cores.guided import GuidedKF
+from ssmlib.enhancers.subband.guide import Guide
 from ssmlib.enhancers.subband.rules import OVERESTIMATE, MaskingRules, post_gain
 
-HOP_SECONDS = 0.016
 MAX_NOISE_ORDER = 16
 
 
@@ -50,6 +51,8 @@ class Subband(Enhancer):
     post : scale each band's output as in §8.4.1.
     bank : "pqmf", "mdct" or "dct".
     ranges : other cores for some of the bands. Where two overlap, the later one counts.
+    guide : estimates the speech spectrum for a `GuidedKF` core.
+    hop_ms, overlap : the models change about every `hop_ms`, from spectra `overlap` hops long.
     """
 
     core: Core
@@ -60,12 +63,19 @@ class Subband(Enhancer):
     tracker: Tracker = field(default_factory=GerkmannHendriks)
     bank: str = "pqmf"
     ranges: tuple[Range, ...] = ()
+    guide: Guide | None = None
+    hop_ms: float = 16
+    overlap: int = 2
 
     def __post_init__(self) -> None:
         require(self.bands in range(2, 257), "bands must be from 2 to 256")
         require_choice("bank", self.bank, BANKS)
         require(isinstance(self.tracker, Tracker), f"tracker must be a Tracker, not {self.tracker!r}")
         require(all(isinstance(part, Range) for part in self.parts), "ranges must be a tuple of Range")
+        guided = any(isinstance(part.core, GuidedKF) for part in self.parts)
+        require(guided == isinstance(self.guide, Guide), "a GuidedKF core and a Guide go together")
+        require(self.overlap in range(2, 9), "overlap must be from 2 to 8")
+        require(16 <= self.hop_ms * self.overlap <= 128, "hop_ms times overlap must be from 16 to 128")
 
     @property
     def parts(self) -> tuple[Range, ...]:
@@ -85,21 +95,33 @@ class Subband(Enhancer):
         return _Bands(self, rate, seed)
 
 
+def band_models(psd: Array, correlator: Array) -> NoiseModel:
+    """Each band's Yule-Walker model of a fullband PSD, (frames, bins), given `FilterBank.correlator`."""
+    _, bands, lags = correlator.shape
+    a, variance = yule_walker(np.tensordot(psd, correlator, 1).reshape(-1, lags))
+    return NoiseModel(a.reshape(len(psd), bands, lags - 1), variance.reshape(len(psd), bands))
+
+
 class _Lanes:
     """One core at work on some of the bands, with its delay taken out."""
 
-    def __init__(self, part: Range, bands: Array, seed: int) -> None:
-        self.bands, self._core, self._lags = bands, part.core, part.noise_order + 1
+    def __init__(self, part: Range, bands: Array, bank: FilterBank, bins: int, seed: int) -> None:
+        self.bands, self._core = bands, part.core
         self._state = part.core.start(len(bands), seed, part.noise_order)
+        self._for_noise = bank.correlator(bins, part.noise_order + 1).take(bands, axis=1)
+        if isinstance(part.core, GuidedKF):
+            self._for_speech = bank.correlator(bins, part.core.order + 1).take(bands, axis=1)
         self.output = Queue(2, len(bands), skip=part.core.delay)
 
-    def process(self, subbands: Array, correlations: Array) -> None:
-        own = correlations[:, self.bands, : self._lags]
-        a, variance = yule_walker(np.ascontiguousarray(own).reshape(-1, self._lags))
-        model = NoiseModel(a.reshape(*own.shape[:2], self._lags - 1), variance.reshape(own.shape[:2]))
-        estimate = self._core.process(
-            self._state, subbands[self.bands], None if self._core.tracks_noise else model
-        )
+    def process(self, subbands: Array, noise: Array, caution: Array, speech: Array) -> None:
+        """`noise` and `speech` are fullband spectra; `caution` multiplies each band's noise variance."""
+        core, block = self._core, subbands[self.bands]
+        model = band_models(noise, self._for_noise)
+        model.variance[:] *= caution[:, self.bands]
+        if isinstance(core, GuidedKF):
+            estimate = core.process(self._state, block, model, band_models(speech, self._for_speech))
+        else:
+            estimate = core.process(self._state, block, None if core.tracks_noise else model)
         self.output.push(np.stack([estimate.speech, estimate.variance]))
 
 
@@ -107,15 +129,17 @@ class _Bands:
     def __init__(self, method: Subband, rate: int, seed: int) -> None:
         bands, parts = method.bands, method.parts
         self._post, self._bands = method.post, bands
-        self._frame = max(1, round(HOP_SECONDS * rate / bands))  # subband samples to a hop
+        self._frame = max(1, round(method.hop_ms * rate / 1000 / bands))  # subband samples to a hop
         hop = self._frame * bands
-        self._bank, self._stft = FilterBank(method.bank, bands), Stft(root_hann(2 * hop), hop)
+        self._bank = FilterBank(method.bank, bands)
+        self._stft = Stft(root_hann(method.overlap * hop) ** (method.overlap / 2), hop)
         self._tracking = method.tracker.start(self._stft, rate)
-        self._correlator = self._bank.correlator(self._stft.bins, 1 + max(part.noise_order for part in parts))
-        self._rules = MaskingRules(rate, hop, self._correlator[:, :, 0].copy()) if method.masking else None
+        self._guide = method.guide.start(self._stft, rate) if method.guide else None
+        self._shares = self._bank.correlator(self._stft.bins, 1)[:, :, 0]
+        self._rules = MaskingRules(rate, hop, self._shares) if method.masking else None
 
         # Delay one analysis so that each frame of subband samples is centred on its spectrum.
-        behind = (self._bank.taps - bands - hop) // 2
+        behind = (self._bank.taps - bands + hop - self._stft.size) // 2
         self._for_stft, self._for_bank = Queue(zeros=max(behind, 0)), Queue(zeros=max(-behind, 0))
         self._output = Queue(3, skip=max(-behind, 0))
         lag = -(-max(part.core.delay for part in parts) // self._frame)
@@ -127,7 +151,10 @@ class _Bands:
             axis=0,
         )
         seeds = np.random.SeedSequence(seed).generate_state(len(parts))
-        self._lanes = [_Lanes(parts[n], np.flatnonzero(owner == n), int(seeds[n])) for n in np.unique(owner)]
+        self._lanes = [
+            _Lanes(parts[n], np.flatnonzero(owner == n), self._bank, self._stft.bins, int(seeds[n]))
+            for n in np.unique(owner)
+        ]
         self._noisy, self._noise, self._untouched = Queue(bands), Queue(bands), Queue(bands)
         self._powers = Queue(2, skip=(self._bank.taps - bands) // 2)
 
@@ -146,15 +173,17 @@ class _Bands:
     def _filter(self, subbands: Array, spectra: Array) -> None:
         power = spectra.real**2 + spectra.imag**2
         noise = self._tracking.update(power)
-        correlations = np.tensordot(noise, self._correlator, 1)
-        self._noise.push(correlations[:, :, 0].T)
+        speech = self._guide(power, noise) if self._guide else power
+        levels = noise @ self._shares
+        self._noise.push(levels.T)
+        caution = np.ones(levels.shape)
         if self._rules:
             noise_masked, speech_masked = self._rules.update(power, noise)
-            correlations[speech_masked] *= OVERESTIMATE
+            caution[speech_masked] = OVERESTIMATE
             self._untouched.push(noise_masked.T)
             self._noisy.push(subbands)
         for lanes in self._lanes:
-            lanes.process(subbands, correlations)
+            lanes.process(subbands, noise, caution, speech)
 
     def _finish(self, frames: int) -> None:
         shape = self._bands, frames, self._frame
