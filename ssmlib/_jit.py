@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 from ssmlib._sources import cache_folder, fingerprint
 
@@ -16,6 +18,22 @@ FAST_MATH = {"arcp", "contract", "nsz", "reassoc", "afn"}
 _OPTIONS: dict[str, Any] = {"fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class _Cache(FunctionCache):
+    """A damaged entry is compiled again, and a full disk only costs time."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk.
 
@@ -23,12 +41,18 @@ def kernel(function: Function, **options: Any) -> Function:
     source of the function's module and of everything that it imports.
     """
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels")
-    config: Any = numba.config
-    previous, config.CACHE_DIR = config.CACHE_DIR, str(root / fingerprint(function.__module__))
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS, **options)(function))
-    finally:
-        config.CACHE_DIR = previous
+    folder = root / fingerprint(function.__module__)
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS, **options)(function)
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if os.access(folder, os.W_OK):  # or numba would pick a folder of its own, where entries can go stale
+        config: Any = numba.config
+        previous, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+        try:
+            compiled._cache = _Cache(function)
+        finally:
+            config.CACHE_DIR = previous
+    return cast(Function, compiled)
 
 
 def tight_kernel(function: Function) -> Function:

@@ -10,7 +10,16 @@ _MODULES = {
     "base": ["Enhancer", "Processor"],
     "cores.base": ["Core", "Estimate", "NoiseModel"],
     # Cores
+    "cores.dual": ["DKF", "DEKF", "DUKF"],
+    "cores.joint": ["JUKF"],
+    "cores.em": ["KEM"],
+    "cores.gradient": ["KGD"],
+    "cores.rbpf": ["RBPF"],
+    "cores.neural": ["NPF"],
+    "cores.averaged": ["Averaged"],
     # Structures
+    "fullband": ["Fullband"],
+    "combine": ["Combine"],
     # Subband and bandwidth extension
     "subband.structure": ["Range", "Subband"],
     "cores.guided": ["GuidedKF"],

@@ -22,6 +22,16 @@ METHODS: dict[str, Method] = {
     # Subband
     # Binaural
     # Fullband
+    "dkf": Method("recipes:DKF", "a quick time-domain baseline: the dual Kalman filter"),
+    "dekf": Method("recipes:DEKF", "for study: the dual extended Kalman filter, one neuron"),
+    "dukf": Method("recipes:DUKF", "for study: the dual unscented Kalman filter, one neuron"),
+    "jukf": Method("recipes:JUKF", "for study: the joint unscented Kalman filter"),
+    "kem": Method("recipes:KEM", "a strong time-domain baseline: Kalman filter with EM (Gannot)"),
+    "kem-burg": Method("recipes:KEM_BURG", "for study: the iterated Kalman filter with Burg's fit"),
+    "kgd": Method("recipes:KGD", "the cheapest time-domain filter: Kalman with gradient steps"),
+    "rbpf": Method("recipes:RBPF", "a particle-filter baseline: Rao-Blackwellised, on a linear model"),
+    "npf": Method("recipes:NPF", "for study: the joint neural particle filter"),
+    "dual-npf": Method("recipes:DUAL_NPF", "for study: the dual neural particle filter"),
     # Baselines
     "specsub": Method("baselines.subtraction:SPECSUB", "spectral subtraction (Boll)"),
     "mssub": Method("baselines.subtraction:MSSUB", "multi-band spectral subtraction (Kamath and Loizou)"),

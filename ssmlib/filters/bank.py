@@ -42,7 +42,15 @@ def _multiply(f: Strip, layout: Layout, slope: Strip, count: int, out: Strip) ->
 
 @inline
 def advance(
-    f: Strip, layout: Layout, a: Strip, order: int, drive: float, q: Vector, noise: tuple, z: float, work: Strip
+    f: Strip,
+    layout: Layout,
+    a: Strip,
+    order: int,
+    drive: float,
+    q: Vector,
+    noise: tuple,
+    z: float,
+    work: Strip,
 ) -> tuple:
     """One prediction and update. Returns the innovation and its variance.
 

@@ -12,7 +12,18 @@ from ssmlib._jit import inline
 from ssmlib._types import Array
 from ssmlib.filters.elementary import exp, log
 from ssmlib.filters.random import generators, uniform
-from ssmlib.filters.simd import WIDTH, Strip, Vector, aligned_zeros, full, largest, padded, strip, total, where
+from ssmlib.filters.simd import (
+    WIDTH,
+    Strip,
+    Vector,
+    aligned_zeros,
+    full,
+    largest,
+    padded,
+    strip,
+    total,
+    where,
+)
 
 IMPOSSIBLE = -1e30  # the log-weight of the places that only fill up the last pack
 
@@ -122,6 +133,9 @@ def resample(cloud: Cloud, lane: int) -> None:
     particles = cloud.particles[lane]
     for move in range(births):
         child, parent = dead[move], parents[move]
-        target, source = particles[child // WIDTH * cloud.fields :], particles[parent // WIDTH * cloud.fields :]
+        target, source = (
+            particles[child // WIDTH * cloud.fields :],
+            particles[parent // WIDTH * cloud.fields :],
+        )
         for field in range(cloud.fields):
             target[field, child % WIDTH] = source[field, parent % WIDTH]

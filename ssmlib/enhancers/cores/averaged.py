@@ -51,5 +51,7 @@ class Averaged(Core):
             runs = list(spread(lambda own: self.core.process(own, block, noise), state))
         speech = np.array([run.speech for run in runs])
         variance = np.mean([run.variance for run in runs], axis=0) + speech.var(axis=0)
-        diagnostics = {key: np.sum([run.diagnostics[key] for run in runs], axis=0) for key in runs[0].diagnostics}
+        diagnostics = {
+            key: np.sum([run.diagnostics[key] for run in runs], axis=0) for key in runs[0].diagnostics
+        }
         return Estimate(speech.mean(axis=0), variance, diagnostics)

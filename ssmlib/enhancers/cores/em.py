@@ -25,7 +25,7 @@ class _State(NamedTuple):
     speech: Array
     saved: Array
     recent: Array  # (lanes, 2, context): the noisy and the estimated samples before this frame
-    moments: Array
+    moments: Array  # (lanes + 1, …): what each lane's context adds to Gannot's sums, and the sums
     waves: Array  # (2, lags, frequencies): cosines and sines
 
 
@@ -50,7 +50,9 @@ def _response(coefficients: Array, waves: Array, n: int) -> float:
 
 
 @inline
-def _first_guess(noisy: Array, b: Array, r: float, settings: _Settings, waves: Array, a: Array, work: Array) -> float:
+def _first_guess(
+    noisy: Array, b: Array, r: float, settings: _Settings, waves: Array, a: Array, work: Array
+) -> float:
     """The AR fit to the noisy frame's all-pole spectrum less the noise's.
 
     EM is slow to give up a spectral peak, so it must not start from one that belongs to the noise.
@@ -79,14 +81,17 @@ def _add_moments(f: Array, moments: Array) -> None:
 def _em(
     state: _State, settings: _Settings, z: Array, b: Array, r: Array, out: Array, window: Array, work: Array
 ) -> None:
-    layout, moments, context = state.layout, state.moments, state.recent.shape[2]
+    layout, moments, context = state.layout, state.moments[-1], state.recent.shape[2]
     frame, oldest = window.shape[1] - context, layout.samples - 1
     for t in range(len(r)):
         for lane in range(len(z)):
             f, start = state.speech[lane], t * frame
             a = f[SLOPE, : settings.order]
             for k in range(context):
-                window[NOISY, k], window[CLEAN, k] = state.recent[lane, NOISY, k], state.recent[lane, CLEAN, k]
+                window[NOISY, k], window[CLEAN, k] = (
+                    state.recent[lane, NOISY, k],
+                    state.recent[lane, CLEAN, k],
+                )
             for k in range(frame):
                 window[NOISY, context + k] = z[lane, start + k]
             q = _first_guess(window[NOISY], b[t, lane], r[t, lane], settings, state.waves, a, work)
@@ -96,7 +101,7 @@ def _em(
             for iteration in range(settings.iterations):
                 if iteration:
                     if settings.fit < 0:
-                        q = ar.regress(moments, a) / frame
+                        q = ar.regress(moments, a) / (context + frame)
                     else:
                         q = ar.fit_into(window[CLEAN], settings.fit, a, work) + settings.unseen * unseen
                     for m in range(settings.order):
@@ -104,10 +109,12 @@ def _em(
                     companion.copy(state.saved, f)
                 q = max(q, settings.floor * r[t, lane])
                 unseen = 0.0
-                moments[:] = 0.0
+                companion.copy(state.moments[lane], moments)
                 for k in range(start, start + frame):
                     predicted = companion.linear_prediction(f, settings.order)
-                    _, variance = companion.advance(f, layout, predicted, q, b[t, lane], r[t, lane], z[lane, k])
+                    _, variance = companion.advance(
+                        f, layout, predicted, q, b[t, lane], r[t, lane], z[lane, k]
+                    )
                     unseen += q * (1 - q / variance) / frame
                     out[0, lane, k], out[1, lane, k] = f[MEAN, settings.lag], f[SPREAD, settings.lag]
                     window[CLEAN, context + k - start - oldest] = f[MEAN, oldest]
@@ -119,6 +126,9 @@ def _em(
             for k in range(context):
                 state.recent[lane, NOISY, k] = window[NOISY, frame + k]
                 state.recent[lane, CLEAN, k] = window[CLEAN, frame + k]
+            for i in range(settings.order + 1):
+                for j in range(i + 1):
+                    state.moments[lane, i, j] = moments[i, j] * context / (context + frame)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,14 +168,22 @@ class KEM(AutoregressiveCore):
         speech, lags = companion.filters(lanes + 1, layout), max(self.order, noise_order) + 1
         phases = np.outer(np.arange(lags), (np.arange(8 * lags) + 0.5) * np.pi / (8 * lags))
         recent = np.zeros((lanes, 2, max(self.context, layout.samples, self.order + 1)))
-        moments = aligned_zeros((self.order + 1, padded(self.order + 1)))
-        return _State(layout, speech[:-1], speech[-1], recent, moments, np.array([np.cos(phases), np.sin(phases)]))
+        moments = aligned_zeros((lanes + 1, self.order + 1, padded(self.order + 1)))
+        return _State(
+            layout, speech[:-1], speech[-1], recent, moments, np.array([np.cos(phases), np.sin(phases)])
+        )
 
     def process(self, state: _State, block: Array, noise: NoiseModel | None) -> Estimate:
         z, b, r, out = kernel_inputs(block, noise, len(state.speech), state.layout.noise_order)
         span = state.recent.shape[2] + z.shape[1] // max(len(r), 1)
         settings = _Settings(
-            self.order, self.delay, _FITS[self.fit], self.iterations, float(self.subtraction), float(self.floor), float(self.unseen)
+            self.order,
+            self.delay,
+            _FITS[self.fit],
+            self.iterations,
+            float(self.subtraction),
+            float(self.floor),
+            float(self.unseen),
         )
         _em(state, settings, z, b, r, out, np.zeros((2, span)), np.zeros((self.order + 2, span)))
         return Estimate(out[0], out[1], {"weights": state.speech[:, SLOPE, : self.order].copy()})

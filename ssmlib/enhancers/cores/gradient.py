@@ -37,7 +37,9 @@ def _descend(state: _State, settings: _Settings, z: Array, b: Array, r: Array, o
             t = k // frame
             q = max(q, settings.floor * r[t, lane])
             predicted = companion.linear_prediction(f, settings.order)
-            error, variance = companion.advance(f, state.layout, predicted, q, b[t, lane], r[t, lane], z[lane, k])
+            error, variance = companion.advance(
+                f, state.layout, predicted, q, b[t, lane], r[t, lane], z[lane, k]
+            )
             out[0, lane, k], out[1, lane, k] = f[MEAN, settings.lag], f[SPREAD, settings.lag]
 
             # The gradient in a[m] is E[x(k−1−m) g(k)] / σg. Dividing by the power keeps the step level-free.
@@ -46,7 +48,7 @@ def _descend(state: _State, settings: _Settings, z: Array, b: Array, r: Array, o
                 power += f[MEAN, m + 1] ** 2 / settings.order
             for m in range(settings.order):
                 f[SLOPE, m] += settings.step * (f[MEAN, m + 1] * error - f[CROSS, m]) / power
-            # The gradient in ln σg² has the sign of E[g(k)²] − 1, and so of this.
+            # The gradient in ln σg² is (E[g(k)²] − 1) / 2, which is proportional to this.
             q *= 1 + settings.variance_step * (error**2 / variance - 1)
         state.excitation[lane] = q
 
@@ -55,8 +57,8 @@ def _descend(state: _State, settings: _Settings, z: Array, b: Array, r: Array, o
 class KGD(AutoregressiveCore):
     """The Kalman filter with gradient ascent on its speech model.
 
-    The thesis rescues a stalled σg² by resetting it every frame. Here its step is scaled by the inverse
-    of its information, which has the same effect.
+    The thesis rescues a stalled σg² by resetting it every frame. Here the factor that stalls it,
+    σg² over the innovation variance, is left out of its step.
 
     Parameters
     ----------

@@ -73,7 +73,9 @@ def _update(f: Array, x: int, b: Array, r: float, z: float) -> tuple:
 
 
 @tight_kernel
-def _joint(state: _State, rule: Excitation, drift: float, lag: int, z: Array, b: Array, r: Array, out: Array) -> None:
+def _joint(
+    state: _State, rule: Excitation, drift: float, lag: int, z: Array, b: Array, r: Array, out: Array
+) -> None:
     model, x = state.model, state.model.size
     frame = z.shape[1] // max(len(r), 1)
     for lane in range(len(z)):

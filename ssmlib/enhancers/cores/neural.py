@@ -15,7 +15,19 @@ from ssmlib.filters import particles as pf
 from ssmlib.filters.elementary import exp
 from ssmlib.filters.predictor import Model, follow_level, network, neuron
 from ssmlib.filters.random import normals
-from ssmlib.filters.simd import WIDTH, Strip, Vector, aligned_zeros, below, full, largest, sqrt, strip, total, where
+from ssmlib.filters.simd import (
+    WIDTH,
+    Strip,
+    Vector,
+    aligned_zeros,
+    below,
+    full,
+    largest,
+    sqrt,
+    strip,
+    total,
+    where,
+)
 
 # Algorithm 8: a particle below POOR is drawn again, up to TRIES times, with its model reset at RESET.
 POOR, TRIES, RESET = -20.0, 40, 20
@@ -90,7 +102,9 @@ def _output_spread(model: Model, theta: Strip, x: Strip, scale: float, drift: fl
 
 
 @inline
-def _correct_outputs(model: Model, theta: Strip, drift: float, cross: Strip, error: Vector, variance: Vector) -> None:
+def _correct_outputs(
+    model: Model, theta: Strip, drift: float, cross: Strip, error: Vector, variance: Vector
+) -> None:
     count, cov = model.neurons, below(theta, model.size + 1)
     for p in range(count):
         gain = cross[p] / variance
@@ -182,7 +196,9 @@ def _npf(state: _State, settings: _Settings, z: Array, b: Array, r: Array, out: 
                 for p in range(speech.packs):
                     x, q = pf.pack(speech, lane, p), mean[model.size]
                     predicted = network(model, mean, x, scale)
-                    pf.reweight(speech, lane, p, pf.log_likelihood(_speech_part(x, now) - predicted, q + noise, noise))
+                    pf.reweight(
+                        speech, lane, p, pf.log_likelihood(_speech_part(x, now) - predicted, q + noise, noise)
+                    )
                     _draw_sample(state, lane, x, predicted, q, now)
             remember(state.past[lane], now.z)
 
@@ -253,6 +269,8 @@ class NPF(ParticleCore):
     def process(self, state: _State, block: Array, noise: NoiseModel | None) -> Estimate:
         z, b, r, out = kernel_inputs(block, noise, *state.past.shape)
         least_ess, ess = self.least_ess / (1 + self.dual), np.zeros(z.shape)
-        settings = _Settings(self.delay, self.dual, float(self.output_drift), float(self.floor), least_ess, self.redraw)
+        settings = _Settings(
+            self.delay, self.dual, float(self.output_drift), float(self.floor), least_ess, self.redraw
+        )
         _npf(state, settings, z, b, r, out, ess)
         return Estimate(out[0], out[1], {"ess": ess})

@@ -85,7 +85,9 @@ def _rbpf(
         for k in range(z.shape[1]):
             t = k // frame
             given = max(r[t, lane], LEAST_VARIANCE)
-            noise_range = _noise_range(state.level[lane], z[lane, k]) if settings.noise_step else (given, given)
+            noise_range = (
+                _noise_range(state.level[lane], z[lane, k]) if settings.noise_step else (given, given)
+            )
             drive = hints.excitation[k] if len(hints.excitation) else 0.0
 
             for p in range(cloud.packs):
@@ -99,14 +101,24 @@ def _rbpf(
                     raise_order(a, m, full(a, hints.reflection[k, m]) if known else particle[REFLECTION + m])
                 noise = b[t, lane], particle[NOISE], state.past[lane]
                 innovation, variance = bank.advance(
-                    below(particle, first), layout, a, order, drive, particle[EXCITATION], noise, z[lane, k], work
+                    below(particle, first),
+                    layout,
+                    a,
+                    order,
+                    drive,
+                    particle[EXCITATION],
+                    noise,
+                    z[lane, k],
+                    work,
                 )
                 pf.reweight(cloud, lane, p, pf.log_likelihood(innovation, variance, noise_range[1]))
             remember(state.past[lane], z[lane, k])
 
             ess[lane, k] = pf.normalise(cloud, lane)
             out[0, lane, k] = mean = pf.average(cloud, lane, mean_field)
-            out[1, lane, k] = pf.average(cloud, lane, variance_field) + pf.scatter(cloud, lane, mean_field, mean)
+            out[1, lane, k] = pf.average(cloud, lane, variance_field) + pf.scatter(
+                cloud, lane, mean_field, mean
+            )
             if ess[lane, k] <= settings.least_ess:
                 pf.resample(cloud, lane)
 
@@ -142,12 +154,16 @@ class RBPF(ParticleCore):
         work = aligned_zeros((REFLECTION + 2 * self.order + 1 + 3 * layout.length, WIDTH), np.float32)
         return _State(layout, cloud, np.zeros((lanes, noise_order)), np.zeros((lanes, 2)), work)
 
-    def process(self, state: _State, block: Array, noise: NoiseModel | None, hints: Hints | None = None) -> Estimate:
+    def process(
+        self, state: _State, block: Array, noise: NoiseModel | None, hints: Hints | None = None
+    ) -> Estimate:
         lanes, noise_order = state.past.shape
         if self.tracks_noise:
             noise = NoiseModel(np.zeros((1, lanes, noise_order)), np.ones((1, lanes)))
         z, b, r, out = kernel_inputs(block, noise, lanes, noise_order)
         walks = self.drift, self.level_step, self.noise_step, self.floor, self.least_ess
         ess = np.zeros(z.shape)
-        _rbpf(state, _Settings(self.order, self.delay, *map(float, walks)), hints or Hints(), z, b, r, out, ess)
+        _rbpf(
+            state, _Settings(self.order, self.delay, *map(float, walks)), hints or Hints(), z, b, r, out, ess
+        )
         return Estimate(out[0], out[1], {"ess": ess})
