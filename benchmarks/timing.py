@@ -1,0 +1,34 @@
+"""What every benchmark shares. Times are CPU seconds of this process, on one core."""
+
+import time
+from collections.abc import Callable
+
+
+def seconds(call: Callable[[], object], budget: float = 0.5) -> float:
+    """The least time of one call, over as many calls as fit the budget, after one that compiles."""
+    call()
+    times: list[float] = []
+    while sum(times) < budget and len(times) < 1000:
+        start = time.process_time()
+        call()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def report(
+    what: str, value: float, unit: str = "×", *, least: float | None = None, most: float | None = None
+) -> None:
+    """Print one figure, with its target if it has one."""
+    line = f"{what:<68} {value:9.4g} {unit}"
+    if least is not None:
+        line += f"  (target {least:g} or more: {'met' if value >= least else 'MISSED'})"
+    if most is not None:
+        line += f"  (target {most:g} or less: {'met' if value <= most else 'MISSED'})"
+    print(line, flush=True)
+
+
+def compare(
+    what: str, ours: Callable[[], object], theirs: Callable[[], object], least: float | None = None
+) -> None:
+    """Print how many times faster `ours` is than `theirs`."""
+    report(what, seconds(theirs) / seconds(ours), least=least)
