@@ -52,6 +52,12 @@ class Corpus:
     roles: dict[str, str]
     pairs: Sequence[tuple[Path, Path]] = field(default=(), repr=False)
 
+    def verify(self) -> None:
+        """Fetch or read the passage and the noises now, so that a fault shows before any experiment."""
+        self.passage()
+        for name in self.noises:
+            self.noise(name, 1)
+
     def sentence(self, index: int, rate: int | None = None) -> Array:
         """One sentence, trimmed and at the standard level. Neighbours differ in talker where they can."""
         return trimmed(self.speech[index % len(self.speech)](rate or self.rate), rate or self.rate)
@@ -79,14 +85,15 @@ class Corpus:
         seconds: float = PASSAGE_SECONDS,
         rate: int | None = None,
     ) -> list[Mixture]:
-        """The passage in each noise at each of §2.2's levels, tagged with `noise` and `level`."""
+        """The passage in each noise at §2.2's levels; tags: `noise`, `level`, `condition` and `range`."""
         clean, mixtures = self.passage(seconds, rate), []
         for role, level in itertools.product(noises, levels):
             if role not in INPUT_SNRS or level not in LEVELS:
                 raise ValueError(f"no condition {level}-{role}; combine {LEVELS} with {tuple(INPUT_SNRS)}")
             noise, snr = self.noise(role, len(clean), rate), INPUT_SNRS[role][LEVELS.index(level)]
-            label = f"{level}-{self.roles[role]}"
-            mixtures.append(mix(clean, noise, rate or self.rate, snr, label, noise=role, level=level))
+            tags = {"noise": role, "noise_name": self.roles[role], "level": level}
+            tags |= {"condition": f"{level}-{role}", "range": "VL/L" if level in LEVELS[:2] else "M/H"}
+            mixtures.append(mix(clean, noise, rate or self.rate, snr, f"{level}-{self.roles[role]}", **tags))
         return mixtures
 
     def sentence_conditions(
@@ -103,9 +110,10 @@ class Corpus:
             pauses_db = 10 * np.log10(len(clean) / len(speech))
             for role, snr in itertools.product(noises, snrs):
                 noise = self.noise(role, len(clean), rate, start=index * 7 * rate // 5)
-                label = f"{self.roles.get(role, role)} at {snr:g} dB, sentence {index + 1}"
+                name = self.roles.get(role, role)
+                label = f"{name} at {snr:g} dB, sentence {index + 1}"
                 mixture = mix(clean, noise, rate, snr - pauses_db, label)
-                mixture.tags.update(input_snr=snr, noise=role, sentence=index)
+                mixture.tags.update(input_snr=snr, noise=role, noise_name=name, sentence=index)
                 mixtures.append(mixture)
         return mixtures
 

@@ -1,0 +1,46 @@
+"""Finding the chapters, and copying them out to work in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from ssmlib.lab.folders import NOTEBOOKS
+
+
+def read(file: Path) -> Any:
+    try:
+        return nbformat.read(file, as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise ValueError(f"{file} is not a notebook") from error
+
+
+def tags(cell: Any) -> list[str]:
+    return cell.metadata.get("tags", [])
+
+
+def chapters(folder: Path = NOTEBOOKS, only: Sequence[str] = ()) -> list[Path]:
+    """The notebooks in a folder. Each of `only` is a chapter's number, its name, or both."""
+    files = sorted(file for file in folder.glob("*.ipynb") if not file.name.startswith("."))
+    if not files:
+        raise ValueError(f"{folder} holds no notebooks")
+    chosen = set()
+    for name in only:
+        matches = [f for f in files if name.zfill(2) in (f.name, f.stem, *f.stem.split("_", 1))]
+        if not matches:
+            raise ValueError(f"there is no chapter {name!r}; choose from {', '.join(f.stem for f in files)}")
+        chosen.update(matches)
+    return sorted(chosen) or files
+
+
+def copy_notebooks(folder: Path, solutions: bool = True) -> list[Path]:
+    """Copy the book into `folder`, with or without the cells tagged `solution`. Nothing is overwritten."""
+    copies = {folder / file.name: read(file) for file in chapters()}
+    if taken := [file for file in copies if file.exists()]:
+        raise ValueError(f"{taken[0]} already exists: choose another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, notebook in copies.items():
+        notebook.cells = [cell for cell in notebook.cells if solutions or "solution" not in tags(cell)]
+        nbformat.write(notebook, file)
+    return list(copies)

@@ -1,0 +1,59 @@
+"""Turns an executed notebook into a page for readers."""
+
+import ast
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from nbformat.v4 import new_markdown_cell
+
+from ssmlib.lab.notebooks import tags
+
+
+def title(notebook: Any) -> str:
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    heading = re.search(r"^# (.*)", prose, re.MULTILINE)
+    return heading[1] if heading else ""
+
+
+def is_parameters(cell: Any) -> bool:
+    return any(tag.endswith("parameters") for tag in tags(cell))
+
+
+def is_prose(cell: Any) -> bool:
+    """Whether a code cell only puts words, a diagram or a listing on the page, so its code is noise."""
+    if "remove-input" in tags(cell):
+        return True
+    if not cell.source.startswith("book."):
+        return False
+    return all(
+        re.match(r"book\.(say|diagram|source|claim)\(", ast.unparse(line))
+        for line in ast.parse(cell.source).body
+    )
+
+
+def _fold(cell: Any, tag: str, what: str) -> None:
+    cell.metadata["tags"] = [tag]
+    cell.metadata["mystnb"] = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
+
+
+def for_readers(notebook: Any, tables: list[Path]) -> Any:
+    """Hide the plumbing, fold plotting code and solutions away, and link to the tables' files."""
+    notebook.cells = [cell for cell in notebook.cells if not is_parameters(cell)]
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown" and "solution" in tags(cell):
+            cell.source = f"<details><summary>Show the answer</summary>\n\n{cell.source}\n\n</details>"
+        if cell.cell_type != "code":
+            continue
+        if "solution" in tags(cell):
+            _fold(cell, "hide-cell", "the solution")
+        elif is_prose(cell):
+            cell.metadata["tags"] = ["remove-input"]
+        elif "plt." in cell.source or "book.claim(" in cell.source or "hide-input" in tags(cell):
+            _fold(cell, "hide-input", "the code")
+    links = [f'<a href="{quote("/".join(file.parts[-3:]))}">{file.stem}</a>' for file in tables]
+    if links:
+        files = f"<details><summary>This chapter's tables as CSV</summary>{', '.join(links)}</details>"
+        notebook.cells.append(new_markdown_cell(files))
+    return notebook

@@ -1,0 +1,92 @@
+"""The book's look, spectrograms, and audio players."""
+
+import base64
+import html
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import soundfile
+import soxr
+from matplotlib.figure import Figure
+from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
+
+from ssmlib._types import Array
+
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#999933", "#882255"]
+STYLE: dict[Any, Any] = {
+    "figure.figsize": (7.5, 3.2),
+    "figure.constrained_layout.use": True,
+    "font.size": 9.5,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.prop_cycle": plt.cycler(color=COLOURS),
+    "grid.alpha": 0.25,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4,
+}
+RANGE_DB = 70
+_MP3_RATES = (16_000, 24_000, 32_000, 48_000)
+
+
+def png(figure: Figure) -> bytes:
+    """The figure with a 256-colour palette, which takes a third of the space."""
+    drawn, packed = io.BytesIO(), io.BytesIO()
+    figure.savefig(drawn, format="png", dpi=120, facecolor="white", pil_kwargs={"compress_level": 0})
+    plt.close(figure)
+    Image.open(drawn).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(packed, "png")
+    return packed.getvalue()
+
+
+def spectrograms(signals: Mapping[str, Array], rate: int) -> Figure:
+    """One panel for each signal, all on one colour scale."""
+    length = round(0.025 * rate)
+    levels = {}
+    for label, signal in signals.items():
+        frames = sliding_window_view(signal, length)[:: max(length // 4, len(signal) // 800)]
+        levels[label] = 20 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(length))).T + 1e-30)
+    peak = max(level.max() for level in levels.values())
+    columns = len(signals) if len(signals) < 4 else 2 if len(signals) == 4 else 3
+    rows = -(-len(signals) // columns)
+    size = (7.5, 0.6 + 1.9 * rows)
+    figure, axes = plt.subplots(rows, columns, sharex=True, sharey=True, squeeze=False, figsize=size)
+    for axis in axes.flat[len(signals) :]:
+        axis.set_visible(False)
+    for axis, (label, level) in zip(axes.flat, levels.items(), strict=False):
+        extent = (0, len(signals[label]) / rate, 0, rate / 2000)
+        scale = {"cmap": "magma", "vmin": -RANGE_DB, "vmax": 0}
+        image = axis.imshow(level - peak, origin="lower", aspect="auto", extent=extent, **scale)
+        axis.set_title(label, parse_math=False)
+        axis.grid(False)
+    figure.supxlabel("Time (s)", size="medium")
+    figure.supylabel("Frequency (kHz)", size="medium")
+    figure.colorbar(image, ax=axes, label="Level (dB re peak)", aspect=15 * rows)
+    return figure
+
+
+def _mp3(signal: Array, rate: int) -> bytes:
+    coded_rate = next((allowed for allowed in _MP3_RATES if allowed >= rate), _MP3_RATES[-1])
+    file = io.BytesIO()
+    soundfile.write(
+        file, soxr.resample(signal, rate, coded_rate), coded_rate, format="MP3", compression_level=0.2
+    )
+    return file.getvalue()
+
+
+def players(signals: Mapping[str, Array], rate: int) -> str:
+    """HTML players that share one gain, so that a quieter signal sounds quieter."""
+    gain = 0.9 / (max(np.abs(signal).max() for signal in signals.values()) or 1)
+    figures = []
+    for label, signal in signals.items():
+        data = base64.b64encode(_mp3(np.ascontiguousarray(gain * signal), rate)).decode()
+        player = f'<audio controls style="width:15em" src="data:audio/mpeg;base64,{data}"></audio>'
+        figures.append(f"<div><small>{html.escape(label)}</small><br>{player}</div>")
+    layout = "display:flex;flex-wrap:wrap;gap:.6em"
+    return f'<div class="players tex2jax_ignore mathjax_ignore" style="{layout}">{"".join(figures)}</div>'

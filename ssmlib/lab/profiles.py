@@ -1,0 +1,42 @@
+"""How large each experiment is in each profile."""
+
+from typing import Any
+
+from ssmlib.enhancers.base import require_choice
+
+PROFILES = ("quick", "full", "published")
+_ALL_LEVELS, _ALL_COLOURED = ("VL", "L", "M", "H"), ("CAF", "FAC", "MIL", "CAR")
+
+SIZES: dict[str, tuple[Any, Any, Any]] = {
+    # name: (quick, full, published)
+    "seconds": (3, 30, 30),
+    "particle_seconds": (3, 10, 30),  # for fullband particle filters and what they are compared with
+    "listening_seconds": (4, 4, 4),
+    "levels": (("L", "H"), _ALL_LEVELS, _ALL_LEVELS),
+    "coloured_noises": (("FAC",), _ALL_COLOURED, _ALL_COLOURED),
+    "particles": (128, 512, 1000),
+    "npf_particles": (128, 512, 10_000),
+    # Chapter 02
+    # Chapters 03 to 06
+    # Chapters 07 to 09
+    # Chapter 10
+    # Chapter 11
+    "sentences": (1, 8, 40),
+    "sentence_snrs": ((-5, 5, 15), (-20, -10, 0, 10, 20, 30), tuple(range(-20, 31, 5))),
+    # Chapter 12
+    # Chapter 13
+}
+
+
+class Sizes:
+    """One profile's column of SIZES, as attributes. It remembers which were used, for the captions."""
+
+    def __init__(self, profile: str) -> None:
+        require_choice("profile", profile, PROFILES)
+        self._column = PROFILES.index(profile)
+        self.used: dict[str, Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in SIZES:
+            raise AttributeError(f"there is no size {name!r}; choose from {', '.join(SIZES)}")
+        return self.used.setdefault(name, SIZES[name][self._column])

@@ -1,0 +1,52 @@
+"""The circumstances of a run: code, packages and hardware."""
+
+import importlib.metadata
+import os
+import platform
+import re
+import shutil
+import subprocess
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from ssmlib._sources import PACKAGE
+from ssmlib.lab.identity import library_fingerprint, versions
+
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+
+
+def _commit() -> str:
+    """With a + if the library or a notebook differs from it."""
+    if not ((PACKAGE.parent / ".git").exists() and shutil.which("git")):
+        return ""
+
+    def git(*arguments: str) -> str:
+        return subprocess.run(
+            ["git", "-C", PACKAGE.parent, *arguments], capture_output=True, text=True
+        ).stdout
+
+    return git("rev-parse", "--short", "HEAD").strip() + "+" * bool(
+        git("status", "-s", "ssmlib", "notebooks")
+    )
+
+
+def hardware() -> str:
+    cpu = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpu.read_text()) if cpu.exists() else None
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return f"{model[1] if model else platform.machine()}, {cores} cores, {platform.system()}"
+
+
+def provenance() -> dict[str, Any]:
+    return {
+        "date": datetime.now(UTC).date().isoformat(),
+        "commit": _commit(),
+        "library": library_fingerprint(),
+        "hardware": hardware(),
+        "versions": {
+            "python": platform.python_version(),
+            **versions(),
+            "pandas": importlib.metadata.version("pandas"),
+        },
+    }

@@ -1,0 +1,100 @@
+"""Builds the offline HTML book from executed notebooks and the manual."""
+
+import io
+import shutil
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from sphinx.application import Sphinx
+from sphinx.util.docutils import docutils_namespace, patch_docutils
+
+from ssmlib.lab import notebooks, pages
+from ssmlib.lab.export import contents
+from ssmlib.lab.folders import SOURCES
+from ssmlib.lab.ledger import read_records
+
+TITLE = "State-Space Speech Enhancement"
+FRONT_PAGE = f"""\
+# {TITLE}
+
+A Kalman filter can pull speech out of noise, sample by sample, given a model of how speech is produced. This
+book teaches how, from the first filter to one whose model is learned, and tests what has been claimed for
+these methods. It assumes basic signal processing and probability. Every number, figure and sound in it was
+computed by the run described below.
+
+It follows two sources, whose tables and figures it regenerates under their original numbers:
+
+- **The thesis.** F. Mustière, *Speech Enhancement in Real-World Environments Using State-Space Based
+  Algorithms*, PhD thesis, University of Ottawa, 2010.
+- **The paper.** N. Dionelis and M. Brookes, *Speech Enhancement Using Modulation-Domain Kalman Filtering with
+  Active Speech Level Normalized Log-Spectrum Global Priors*.
+
+The `quick` profile uses a few seconds of speech, so read its tables as illustrations. Its verdicts on the
+sources' claims are those of the committed run on the thesis data.
+
+"""
+CSS = """\
+div.cell_output .output { margin: .4em 0 }
+.scores { overflow-x: auto; margin-bottom: 1.2em }
+div.cell_output .scores table { font-size: .85em; table-layout: auto; margin: 0 }
+div.cell_output .scores td, div.cell_output .scores th { padding: .25em .6em; vertical-align: top }
+.scores td.words, .scores th.words { text-align: left }
+.scores td:not(.words) { white-space: nowrap }
+div.cell_output img { display: block; margin: auto }
+div.cell div.highlight pre { font-size: .77em; white-space: pre-wrap }
+div.cell details.hide summary { font-size: .8em; padding: .2em 1em }
+"""
+CONFIGURATION: dict[str, Any] = {
+    "project": TITLE,
+    "html_title": TITLE,
+    "extensions": ["myst_nb", "sphinx-mathjax-offline"],
+    "html_theme": "sphinx_book_theme",
+    "html_theme_options": {"use_download_button": False, "footer_content_items": ""},
+    "html_context": {"default_mode": "light"},
+    "html_static_path": ["_static"],
+    "html_css_files": ["book.css"],
+    "html_copy_source": False,
+    "exclude_patterns": ["_build"],
+    "myst_enable_extensions": ["dollarmath", "amsmath"],
+    "myst_heading_anchors": 3,
+    "nb_execution_mode": "off",
+    "nb_render_markdown_format": "myst",
+    "nb_output_stderr": "remove",
+    "nb_merge_streams": True,
+}
+
+
+def _toctree(caption: str, files: list[Path], root: Path) -> str:
+    entries = "\n".join(file.relative_to(root).as_posix() for file in files)
+    return f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{entries}\n```\n"
+
+
+def build_site(out: Path) -> Path:
+    """Write `out`/html from every chapter that has been executed there."""
+    for folder in ("sphinx", "html"):
+        shutil.rmtree(out / folder, ignore_errors=True)
+    root = out / "sphinx" / "source"
+    (root / "_static").mkdir(parents=True)
+    (root / "_static" / "book.css").write_text(CSS)
+    shutil.copytree(out / "tables", out / "html" / "tables")
+    for file in notebooks.chapters(out / "executed"):
+        page = pages.for_readers(notebooks.read(file), sorted((out / "tables" / file.stem).glob("*.csv")))
+        nbformat.write(page, root / file.name)
+    (root / "docs").mkdir()
+    for file in (SOURCES / "docs").rglob("*.*"):
+        copy = root / file.relative_to(SOURCES)
+        copy.parent.mkdir(exist_ok=True)
+        copy.write_bytes(file.read_bytes())
+
+    records = {name: record for name, record in read_records(out / "records").items() if record.provenance}
+    front = FRONT_PAGE + (contents(records).replace(".md)", ".ipynb)") if records else "")
+    front += _toctree("Chapters", sorted(root.glob("*.ipynb")), root)
+    front += _toctree("Manual", sorted(root.glob("docs/*.md")), root)
+    (root / "index.md").write_text(front, encoding="utf-8")
+    (root / "conf.py").write_text("\n".join(f"{name} = {value!r}" for name, value in CONFIGURATION.items()))
+    with (out / "sphinx" / "warnings.txt").open("w") as warnings, patch_docutils(root), docutils_namespace():
+        Sphinx(
+            root, root, out / "html", out / "sphinx" / "doctrees", "html", None, io.StringIO(), warnings
+        ).build()
+    return out / "html" / "index.html"
