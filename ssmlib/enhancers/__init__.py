@@ -33,6 +33,7 @@ _MODULES = {
     "baselines.wavelet": ["WaveletPacket"],
     # Modulation domain
     # Learned
+    "learned.enhancer": ["Learned"],
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = list(_HOME)

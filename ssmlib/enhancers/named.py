@@ -18,6 +18,12 @@ class Method(NamedTuple):
 
 METHODS: dict[str, Method] = {
     # Learned
+    "learned": Method(
+        "learned.enhancer:LEARNED", "Kalman filters steered by a small network: the best quality"
+    ),
+    "learned-live": Method(
+        "learned.enhancer:LEARNED_LIVE", "The same with under 10 ms of delay, for hearing aids and calls"
+    ),
     # Modulation domain
     # Subband
     # Binaural
@@ -41,7 +47,7 @@ METHODS: dict[str, Method] = {
     "wpt": Method("baselines.wavelet:WPT", "wavelet-packet thresholding (Donoho and Johnstone)"),
 }
 
-DEFAULT = "lmmse"
+DEFAULT = "learned"
 
 
 def named(name: str) -> Enhancer:
