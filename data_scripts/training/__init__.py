@@ -1,0 +1,1 @@
+"""The parts of `train_learned.py`: mixtures, the PyTorch model, and its losses."""
