@@ -9,7 +9,7 @@ from scipy import fft, signal
 
 from ssmlib._types import Array
 from ssmlib.lab import downloads, mixtures
-from ssmlib.lab.development import NOISES, talkers
+from ssmlib.lab.development_set import NOISES, talkers
 from training.noises import RATE, SYNTHETIC, Signal, log_uniform, random_response, room, unit
 
 _NOISE_SAMPLES = 2**17
