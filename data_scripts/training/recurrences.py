@@ -8,9 +8,10 @@ import numba
 import numpy as np
 import torch
 
-from ssmlib.enhancers.learned.network import CHANNELS, sigmoid, tanh
+from ssmlib.enhancers.learned.network import CHANNELS, gru_gates
+from ssmlib.filters.simd import WIDTH, strip
 
-_jit = numba.njit(cache=True, fastmath=True, error_model="numpy")
+_jit = numba.njit(fastmath=True, error_model="numpy")
 _ONE = np.float32(1)
 _ROWS = 64  # sequences taken through time together, so that their gates stay in cache
 
@@ -23,17 +24,17 @@ def _gru_forward(x, w_input, w_hidden, b_input, b_hidden, h, gates):
         for t in range(len(x)):
             np.dot(x[t, first : first + _ROWS], w_input, from_x)
             np.dot(h[t, first : first + _ROWS], w_hidden, from_h)
+            saved, old, new = gates[first // _ROWS, t], h[t], h[t + 1]
             for i in range(_ROWS):
-                g, a, b = gates[first // _ROWS, t, i], from_x[i], from_h[i]
-                old, new = h[t, first + i], h[t + 1, first + i]
-                for j in range(2 * c):
-                    g[j] = sigmoid(a[j] + b[j] + b_input[j] + b_hidden[j])
-                for j in range(c):
-                    g[3 * c + j] = b[2 * c + j] + b_hidden[2 * c + j]
-                for j in range(c):
-                    g[2 * c + j] = tanh(a[2 * c + j] + b_input[2 * c + j] + g[j] * g[3 * c + j])
-                for j in range(c):
-                    new[j] = g[2 * c + j] + g[c + j] * (old[j] - g[2 * c + j])
+                for j in range(0, 3 * c, WIDTH):
+                    strip(from_x, i, j)[0] += strip(b_input, 0, j)[0]
+                    strip(from_h, i, j)[0] += strip(b_hidden, 0, j)[0]
+                for j in range(0, c, WIDTH):
+                    reset, keep, candidate = gru_gates(from_x, from_h, i, j)
+                    strip(saved, i, j)[0], strip(saved, i, c + j)[0] = reset, keep
+                    strip(saved, i, 2 * c + j)[0] = candidate
+                    strip(saved, i, 3 * c + j)[0] = strip(from_h, i, 2 * c + j)[0]
+                    strip(new, first + i, j)[0] = candidate + keep * (strip(old, first + i, j)[0] - candidate)
 
 
 @_jit
@@ -89,7 +90,7 @@ class FastGRU(torch.autograd.Function):
         h = torch.empty(frames + 1, sequences, CHANNELS)
         h[0] = state
         gates = torch.empty(sequences // _ROWS, frames, _ROWS, 4 * CHANNELS)
-        _gru_forward(*_arrays(x, w_input.T, w_hidden.T, b_input, b_hidden, h, gates))
+        _gru_forward(*_arrays(x, w_input.T, w_hidden.T, b_input[None], b_hidden[None], h, gates))
         ctx.save_for_backward(x, w_input, w_hidden, h, gates)
         return h[1:]
 

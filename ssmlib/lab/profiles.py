@@ -24,6 +24,8 @@ SIZES: dict[str, tuple[Any, Any, Any]] = {
     "sentences": (1, 8, 40),
     "sentence_snrs": ((-5, 5, 15), (-20, -10, 0, 10, 20, 30), tuple(range(-20, 31, 5))),
     # Chapter 12
+    "learned_sentences": (2, 12, 40),
+    "learned_snrs": ((0, 10), (-5, 0, 5, 10, 15), (-5, 0, 5, 10, 15)),
     # Chapter 13
 }
 

@@ -11,13 +11,12 @@ import numpy as np
 from ssmlib._jit import inline, kernel
 from ssmlib._types import Array
 from ssmlib.enhancers.learned.features import BANDS, FEATURES
+from ssmlib.filters.elementary import tanh
 from ssmlib.filters.simd import WIDTH, Vector, aligned_zeros, strip
 
 TOKENS, CHANNELS, DECODER_CHANNELS, GRUS = 32, 48, 64, 2
 PATCH = BANDS // TOKENS * FEATURES
 OUTPUTS = 4  # for each band
-
-_F = np.float32
 
 
 def _aligned(values: Array) -> Array:
@@ -63,17 +62,8 @@ class Network:
 
 
 @inline
-def tanh(x: Vector) -> Vector:
-    """A Padé approximant, within 1e-4, for float32 scalars and vectors alike."""
-    x = min(max(x, _F(-4.97)), _F(4.97))
-    s = x * x
-    above = _F(135135) + s * (_F(17325) + s * (_F(378) + s))
-    return x * above / (_F(135135) + s * (_F(62370) + s * (_F(3150) + s * _F(28))))
-
-
-@inline
-def sigmoid(x: Vector) -> Vector:
-    return _F(0.5) + _F(0.5) * tanh(_F(0.5) * x)
+def _sigmoid(x: Vector) -> Vector:
+    return 0.5 + 0.5 * tanh(0.5 * x)
 
 
 @kernel
@@ -114,6 +104,15 @@ def _mix(x: Array, layers: Array, across: Array, values: Array, gate: Array, oth
 
 
 @inline
+def gru_gates(from_x: Array, from_memory: Array, i: int, j: int) -> tuple[Vector, Vector, Vector]:
+    """The reset gate, the update gate and the candidate state of token `i`, from channel `j` on."""
+    reset = _sigmoid(strip(from_x, i, j)[0] + strip(from_memory, i, j)[0])
+    keep = _sigmoid(strip(from_x, i, CHANNELS + j)[0] + strip(from_memory, i, CHANNELS + j)[0])
+    k = 2 * CHANNELS + j
+    return reset, keep, tanh(strip(from_x, i, k)[0] + reset * strip(from_memory, i, k)[0])
+
+
+@inline
 def _remember(x: Array, layers: Array, memory: Array, from_x: Array, from_memory: Array) -> None:
     """One step of a GRU for each token, whose output is added to the token."""
     _dense(x, layers[0], from_x, _LINEAR)
@@ -121,10 +120,7 @@ def _remember(x: Array, layers: Array, memory: Array, from_x: Array, from_memory
     for j in range(0, CHANNELS, WIDTH):
         token, state = strip(x, 0, j), strip(memory, 0, j)
         for i in range(TOKENS):
-            reset = sigmoid(strip(from_x, i, j)[0] + strip(from_memory, i, j)[0])
-            keep = sigmoid(strip(from_x, i, CHANNELS + j)[0] + strip(from_memory, i, CHANNELS + j)[0])
-            k = 2 * CHANNELS + j
-            new = tanh(strip(from_x, i, k)[0] + reset * strip(from_memory, i, k)[0])
+            _, keep, new = gru_gates(from_x, from_memory, i, j)
             state[i] = new + keep * (state[i] - new)
             token[i] = token[i] + state[i]
 
@@ -160,7 +156,7 @@ def _run(
         _dense(joined, encoder, x, _LINEAR)
         for i in range(TOKENS):
             for j in range(CHANNELS):
-                x[i, j] = max(x[i, j] + position[i, j], _F(0))
+                x[i, j] = max(x[i, j] + position[i, j], np.float32(0))
 
         for block in range(GRUS + 1):
             _mix(x, mixers[block], across[block], tokens[1], tokens[2], tokens[3])
