@@ -237,7 +237,7 @@ def enhance(
     rows = 3 if details else 1
     out = np.empty((rows, *samples.shape), np.float32 if samples.dtype == np.float32 else float)
     done = 0
-    for tracks in adapter.run(samples[start : start + BLOCK] for start in range(0, len(samples), BLOCK)):
+    for tracks in adapter.run(samples[start : start + BLOCK] for start in range(0, len(samples) or 1, BLOCK)):
         out[:, done : done + tracks.shape[1]] = tracks[:rows]
         done += tracks.shape[1]
     if done != len(samples):

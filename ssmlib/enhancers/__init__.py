@@ -26,6 +26,7 @@ _MODULES = {
     "subband.guide": ["Guide"],
     "subband.extension": ["BandwidthExtension"],
     # Binaural
+    "binaural.subband": ["Binaural"],
     # Baselines
     "baselines.mmse": ["LogMMSE", "MMSE"],
     "baselines.subspace": ["KLT"],

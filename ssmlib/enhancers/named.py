@@ -27,6 +27,7 @@ METHODS: dict[str, Method] = {
     # Modulation domain
     # Subband
     # Binaural
+    "binaural": Method("binaural.subband:BINAURAL", "stereo recordings of one talker, who stays in place"),
     # Fullband
     "dkf": Method("recipes:DKF", "a quick time-domain baseline: the dual Kalman filter"),
     "dekf": Method("recipes:DEKF", "for study: the dual extended Kalman filter, one neuron"),
