@@ -27,6 +27,8 @@ _MODULES = {
     "subband.extension": ["BandwidthExtension"],
     # Binaural
     "binaural.subband": ["Binaural"],
+    "binaural.particle": ["BinauralRBPF"],
+    "codebook": ["CodebookSearch"],
     # Baselines
     "baselines.mmse": ["LogMMSE", "MMSE"],
     "baselines.subspace": ["KLT"],

@@ -16,19 +16,23 @@ from ssmlib.dsp.stft import Stft
 from ssmlib.dsp.trackers import memory
 
 MAX_COHERENCE = 0.98  # keeps the noise's covariance invertible when the channels are copies
-NOISE_SECONDS = 1.0
+NOISE_SECONDS, NOISE_REACH = 1.0, 2
+WIDTH_HZ = (120, 1000)  # the least and the most that bands pool over
 SPEECH_SNR = 4.0  # three neighbouring bands this far above the noise are as likely speech as not
 LEFT, RIGHT, CROSS = range(3)  # the entries of a Hermitian 2 × 2 matrix
 
 
 class Directions:
-    """Tracks the speech's covariance over `seconds`. Bands within `width_hz` pool their evidence."""
+    """Tracks the speech's covariance over `seconds`. Bands pool their evidence over `width` × frequency."""
 
-    def __init__(self, stft: Stft, rate: int, seconds: float, width_hz: float) -> None:
+    def __init__(self, stft: Stft, rate: int, seconds: float, width: float) -> None:
         self._keep_speech, self._keep_noise = (
             memory(stft.hop / rate, time) for time in (seconds, NOISE_SECONDS)
         )
-        self._reach = round(width_hz / 2 * stft.size / rate)
+        spacing = rate / stft.size
+        self._reach = np.rint(
+            np.clip(width * spacing * np.arange(stft.bins), *WIDTH_HZ) / 2 / spacing
+        ).astype(int)
         self._speech, self._noise = np.zeros((2, 3, stft.bins), complex)
         self._noise[:CROSS] = 10  # as if ten frames had shown independent noise
         self._talker = np.full((2, stft.bins), sqrt(0.5), complex)
@@ -44,7 +48,7 @@ class Directions:
         presence = (1 + np.tanh(2 * ((edged[:, :-2] + snr + edged[:, 2:]) / 3 - SPEECH_SNR))) / 2
         weight = presence / np.sqrt(1 + snr) / (sigma**2).sum(axis=0)  # so that one loud frame does not rule
         coherence = np.empty_like(z[0])
-        _track_coherence(z, 1 - presence, self._noise, self._keep_noise, self._reach, coherence)
+        _track_coherence(z, 1 - presence, self._noise, self._keep_noise, coherence)
         parts, basis = np.empty_like(z), np.empty((2, *z.shape), complex)
         _split(
             z,
@@ -75,25 +79,35 @@ def _accumulate(matrix: Array, k: int, keep: float, left: float, right: float, c
 
 
 @inline
-def _pooled(matrix: Array, k: int, reach: int) -> tuple[float, float, complex]:
-    left, right, cross = 0.0, 0.0, 0j
-    for j in range(max(k - reach, 0), min(k + reach + 1, matrix.shape[1])):
-        left, right, cross = (
-            left + matrix[LEFT, j].real,
-            right + matrix[RIGHT, j].real,
-            cross + matrix[CROSS, j],
-        )
+def _turn(matrix: Array) -> complex:
+    """How far the cross term's phase turns from one band to the next: the delay between the ears."""
+    turn = 1e-9 + 0j
+    for k in range(1, matrix.shape[1]):
+        turn += matrix[CROSS, k] * matrix[CROSS, k - 1].conjugate()
+    return turn * (1 / sqrt(power(turn)))
+
+
+@inline
+def _pooled(matrix: Array, k: int, reach: int, turn: complex) -> tuple[float, float, complex]:
+    """The sum over the bands near k, each turned to k's phase."""
+    left, right, cross, phase = matrix[LEFT, k].real, matrix[RIGHT, k].real, matrix[CROSS, k], turn
+    for step in range(1, min(reach, k, matrix.shape[1] - 1 - k) + 1):
+        low, high = k - step, k + step
+        left += matrix[LEFT, low].real + matrix[LEFT, high].real
+        right += matrix[RIGHT, low].real + matrix[RIGHT, high].real
+        cross += matrix[CROSS, low] * phase + matrix[CROSS, high] * phase.conjugate()
+        phase *= turn
     return left, right, cross
 
 
 @tight_kernel
-def _track_coherence(z: Array, weight: Array, noise: Array, keep: float, reach: int, out: Array) -> None:
+def _track_coherence(z: Array, weight: Array, noise: Array, keep: float, out: Array) -> None:
     for t in range(len(out)):
         for k in range(out.shape[1]):
             w, left, right = weight[t, k], z[LEFT, t, k], z[RIGHT, t, k]
             _accumulate(noise, k, keep, w * power(left), w * power(right), w * left * right.conjugate())
         for k in range(out.shape[1]):
-            a, b, c = _pooled(noise, k, reach)
+            a, b, c = _pooled(noise, k, NOISE_REACH, 1 + 0j)
             out[t, k] = c * (MAX_COHERENCE / (sqrt(a * b) + 1e-3))
 
 
@@ -115,7 +129,7 @@ def _split(
     speech: Array,
     talker: Array,
     keep: float,
-    reach: int,
+    reach: Array,
     parts: Array,
     basis: Array,
 ) -> None:
@@ -130,12 +144,13 @@ def _split(
             )
             cross = w * sl * sr * (left * right.conjugate() - coherence[t, k])
             _accumulate(speech, k, keep, w * sl**2 * (power(left) - 1), w * sr**2 * (power(right) - 1), cross)
+        turn = _turn(speech)
         for k in range(weight.shape[1]):
             # Whiten the noise: take from the right ear what the left predicts, and rescale.
             rho, ratio = coherence[t, k].conjugate(), sigma[RIGHT, t, k] / sigma[LEFT, t, k]
             rest = sqrt(1 - power(rho))
             left, right = z[LEFT, t, k], (z[RIGHT, t, k] - rho * z[LEFT, t, k]) * (1 / rest)
-            a, b, c = _pooled(speech, k, reach)
+            a, b, c = _pooled(speech, k, reach[k], turn)
             a, b = a * ratio, b / ratio
             b, c = (b - 2 * (rho * c).real + power(rho) * a) / rest**2, (c - rho.conjugate() * a) * (1 / rest)
 

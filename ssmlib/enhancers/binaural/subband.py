@@ -28,7 +28,7 @@ class Binaural(Enhancer):
     Parameters
     ----------
     seconds : how long the talker's direction is remembered.
-    width_hz : bands within this width pool their evidence of it.
+    width : bands pool their evidence of it over this share of their frequency.
     adaptation : from 0 to 1, how far a band's transition follows its measured frame-to-frame correlation.
     coupling : "joint", or for comparison the same band filter on each ear ("independent") or on their
         mean ("average").
@@ -37,7 +37,7 @@ class Binaural(Enhancer):
     tracker: Tracker = field(default_factory=GerkmannHendriks)
     frame_ms: float = 32
     seconds: float = 2.0
-    width_hz: float = 120
+    width: float = 0.14
     adaptation: float = 0.5
     coupling: str = "joint"
 
@@ -47,8 +47,8 @@ class Binaural(Enhancer):
         require_tracker(self.tracker)
         require(16 <= self.frame_ms <= 128, "frame_ms must be from 16 to 128")
         require(
-            self.seconds > 0 and 0 <= self.width_hz <= 2000,
-            "need seconds above 0 and width_hz from 0 to 2000",
+            self.seconds > 0 and 0 <= self.width <= 1,
+            "need seconds above 0 and width from 0 to 1",
         )
         require(0 <= self.adaptation <= 1, "adaptation must be from 0 to 1")
         require_choice("coupling", self.coupling, LABELS)
@@ -109,7 +109,7 @@ class _Filtering:
         self._stfts = [Stft.at(rate, method.frame_ms) for _ in range(2)]
         stft, margin = self._stfts[0], SECOND_PART_MARGIN if method.coupling == "joint" else 1.0
         self._trackers = [method.tracker.start(stft, rate) for _ in range(2)]
-        self._directions = Directions(stft, rate, method.seconds, method.width_hz)
+        self._directions = Directions(stft, rate, method.seconds, method.width)
         self._filters = [_BandFilters(stft, rate, method.adaptation, one) for one in (1.0, margin)]
         self.delay = stft.delay
 

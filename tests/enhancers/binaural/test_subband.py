@@ -70,7 +70,7 @@ def test_the_parts_sum_to_the_input_and_whiten_correlated_noise():
     stft, rng = Stft.at(RATE), np.random.default_rng(0)
     white = rng.normal(size=(2, 400, stft.bins, 2)) @ [1, 1j] / np.sqrt(2)
     z = np.array([white[0], 0.6j * white[0] + 0.8 * white[1]])
-    parts, basis = Directions(stft, RATE, 2, 120).split(z, np.ones(z.shape))
+    parts, basis = Directions(stft, RATE, 2, 0.14).split(z, np.ones(z.shape))
     assert np.allclose((basis * parts).sum(axis=1), z)
     assert np.allclose(np.cov(parts[:, 200:].reshape(2, -1)), np.eye(2), atol=0.15)
 
