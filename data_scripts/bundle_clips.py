@@ -14,7 +14,7 @@ import soundfile
 import soxr
 
 from ssmlib._sources import DATA
-from ssmlib.lab.mixtures import faded, trimmed
+from ssmlib.lab.editing import faded, trimmed
 from ssmlib.lab.synthetic import babble
 
 RATE = 16_000

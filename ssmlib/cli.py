@@ -123,3 +123,52 @@ def methods(name: str | None) -> None:
 
         for key, value in settings_of(resolve(name)).items():
             click.echo(f"{key}={value}")
+
+
+@main.command()
+@click.option(
+    "--profile",
+    type=click.Choice(["quick", "full", "published"]),
+    default="quick",
+    show_default=True,
+    help="How large the experiments are: minutes, hours, or a cluster's work.",
+)
+@click.option(
+    "--data",
+    default="bundled",
+    show_default=True,
+    metavar="bundled|thesis|DIR",
+    help="DIR holds speech/ and noise/, or paired clean/ and noisy/. thesis is downloaded.",
+)
+@click.option("--only", multiple=True, metavar="CHAPTER", help="Its number or name; may be repeated.")
+@click.option("--notebooks", type=_PATH, metavar="DIR", help="Build these, not the book's own.")
+@click.option("--out", type=_PATH, default="ssmlib-report", show_default=True, metavar="DIR")
+@_JOBS
+@click.option("--scheduler", metavar="ADDRESS", help="Run the experiments on this Dask cluster.")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME.KEY=VALUE",
+    help="Change a named method: kem.core.order=12.",
+)
+@click.option("--export", type=_PATH, metavar="DIR", help="Also write Markdown, figures and CSV here.")
+def report(settings: tuple[str, ...], **options: Any) -> None:
+    """Run the book's experiments and build it as HTML. An interrupted run resumes."""
+    from ssmlib.adapter.choice import parse_setting
+    from ssmlib.lab.report import ChapterError, report
+
+    try:
+        click.echo(report(settings=dict(map(parse_setting, settings)), **options))
+    except ChapterError as error:
+        raise click.ClickException(str(error)) from error
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=_PATH)
+@click.option("--no-solutions", is_flag=True, help="Leave out the solutions to the exercises.")
+def notebooks(folder: Path, no_solutions: bool) -> None:
+    """Copy the book's notebooks into DIR, to work in."""
+    from ssmlib.lab.notebooks import copy_notebooks
+
+    click.echo(f"Copied {len(copy_notebooks(folder, solutions=not no_solutions))} notebooks to {folder}")

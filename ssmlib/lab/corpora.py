@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
+from ssmlib import audio
 from ssmlib._sources import DATA
 from ssmlib._types import Array
 from ssmlib.lab import downloads, synthetic
-from ssmlib.lab.mixtures import Mixture, faded, loop, mix, passage, read, trimmed
+from ssmlib.lab.editing import faded, loop, passage, read, trimmed
+from ssmlib.lab.mixtures import Mixture, mix
 
 LEVELS = ("VL", "L", "M", "H")
 INPUT_SNRS = {  # dB at each level, from §2.2 of the thesis
@@ -32,7 +33,6 @@ THESIS_SENTENCES = (
     "dr3-falk0/sx96",
     "dr3-madc0/sx377",
 )
-AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".sph"}
 
 Source = Callable[[int], Array]
 """Gives a recording at the rate asked for."""
@@ -136,10 +136,10 @@ def _recording(file: Path | str) -> Source:
     @functools.cache
     def source(rate: int) -> Array:
         path = file if isinstance(file, Path) else downloads.fetch(file)
-        audio = read(path, rate)
-        if not audio.any():
+        samples = read(path, rate)
+        if not samples.any():
             raise ValueError(f"{path} is silent")
-        return audio
+        return samples
 
     return source
 
@@ -189,15 +189,11 @@ def _thesis() -> Corpus:
 def _audio_files(folder: Path) -> dict[str, Path]:
     """By path within the folder, without the suffix."""
     files: dict[str, Path] = {}
-    for file in sorted(folder.rglob("*")):
-        if file.suffix.lower() in AUDIO_SUFFIXES and not file.name.startswith("."):
-            name = file.relative_to(folder).with_suffix("").as_posix()
-            if files.setdefault(name, file) != file:
-                raise ValueError(f"{files[name]} and {file} have the same name")
-            try:
-                soundfile.info(file)
-            except soundfile.LibsndfileError as error:
-                raise ValueError(f"{file}: {error.error_string}") from error
+    for path in audio.find(folder) if folder.is_dir() else ():
+        audio.Source(folder / path).close()  # refuses a damaged file before any work
+        name = path.with_suffix("").as_posix()
+        if files.setdefault(name, folder / path) != folder / path:
+            raise ValueError(f"{files[name]} and {folder / path} have the same name")
     return files
 
 

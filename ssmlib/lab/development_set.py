@@ -7,7 +7,8 @@ import numpy as np
 
 from ssmlib._types import Array
 from ssmlib.lab import downloads, synthetic
-from ssmlib.lab.mixtures import Mixture, faded, loop, mix, read, trimmed
+from ssmlib.lab.editing import faded, loop, read, trimmed
+from ssmlib.lab.mixtures import Mixture, mix
 
 NOISES = (
     "white",

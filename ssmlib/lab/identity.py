@@ -23,7 +23,6 @@ from ssmlib._sources import PACKAGE, fingerprint
 from ssmlib.lab.mixtures import Mixture
 
 _ALWAYS_USED = ("numba", "numpy", "pesq", "pystoi", "PyWavelets", "scipy", "soxr")
-_INSTALLED = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
 
 
 @functools.cache
@@ -40,11 +39,15 @@ def library_fingerprint() -> str:
     return fingerprint("ssmlib.stream", *sorted(modules))
 
 
+def _is_installed(file: str) -> bool:
+    return file.startswith(sysconfig.get_path("stdlib")) or "site-packages" in file or "dist-packages" in file
+
+
 def _is_users(module: str | None) -> bool:
     if module == "__main__" or module not in sys.modules:
         return True
     file = getattr(sys.modules[module], "__file__", None)
-    return file is not None and not file.startswith(_INSTALLED)
+    return file is not None and not _is_installed(file)
 
 
 def _in_library(module: str | None) -> bool:
@@ -61,7 +64,7 @@ def _imported(name: str) -> Any:
     if _in_library(name):
         return library_fingerprint(), fingerprint(name)
     spec = None if name.startswith("_") else importlib.util.find_spec(name.partition(".")[0])
-    if spec and spec.has_location and spec.origin and not spec.origin.startswith(_INSTALLED):
+    if spec and spec.has_location and spec.origin and not _is_installed(spec.origin):
         return Path(spec.origin).read_bytes()
     return None
 

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ssmlib.adapter.checks import as_float, checked_audio, checked_rate, require_upright
 from ssmlib.metrics.asnr import asnr
 from ssmlib.metrics.composite import REGRESSIONS, composite, composite_8k
 from ssmlib.metrics.csii import csii
@@ -53,20 +54,12 @@ class Scores(dict[str, float]):
 
 
 def _channels(audio: ArrayLike, rate: int, role: str) -> list[Signal]:
-    samples = np.asarray(audio)
-    if samples.dtype.kind in "iu":
-        half_range = 2.0 ** (8 * samples.itemsize - 1) if samples.itemsize < 8 else 1.0
-        samples = samples / half_range - (samples.dtype.kind == "u")
-    if samples.ndim == 1:
-        samples = samples[:, None]
-    if samples.ndim != 2 or samples.shape[1] == 0:
-        raise ValueError(f"{role} must have the shape (samples,) or (samples, channels)")
-    if 0 < len(samples) < samples.shape[1]:
-        raise ValueError(f"{role} has the shape {samples.shape}: transpose it")
-    if not np.isfinite(samples).all():
-        index = np.argmin(np.isfinite(samples).all(axis=1))
-        raise ValueError(f"{role} holds NaN or infinity, first at sample {index}")
-    return [Signal(channel, rate) for channel in samples.T]
+    try:
+        samples = as_float(checked_audio(audio))
+        require_upright(samples.shape)
+    except ValueError as error:
+        raise ValueError(f"{role}: {error}") from None
+    return [Signal(channel, rate) for channel in np.atleast_2d(samples.T)]
 
 
 def check_measures(measures: Iterable[str] | None) -> tuple[str, ...]:
@@ -81,9 +74,7 @@ class Reference:
     """Clean speech that keeps its analyses, for scoring many signals against it."""
 
     def __init__(self, clean: ArrayLike, rate: int) -> None:
-        if not rate >= 4_000 or rate != int(rate):
-            raise ValueError(f"rate must be a whole number of hertz, 4000 or more, not {rate}")
-        self.rate = int(rate)
+        self.rate = checked_rate(rate)
         self._clean = _channels(clean, self.rate, "the reference")
 
     def score(self, test: ArrayLike, measures: Iterable[str] | None = None) -> Scores:

@@ -118,7 +118,7 @@ def test_silence_gives_missing_values_with_reasons(pair):
     [
         (np.ones(100), np.ones(99), None, "differ in length"),
         (np.ones((2, 100)), np.ones((2, 100)), None, "transpose"),
-        (np.ones(4), [1, 1, np.nan, 1], None, "sample 2"),
+        (np.ones(4), [1, 1, np.nan, 1], None, "index 2"),
         (np.ones(4), np.ones(4), ["psq"], "choose from snr"),
     ],
 )

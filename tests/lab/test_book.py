@@ -1,0 +1,89 @@
+import base64
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+from ssmlib.lab import Book, average, diagrams, plots
+from ssmlib.lab.ledger import read_record
+
+
+@pytest.fixture
+def page(tmp_path, monkeypatch, results_cache):
+    """What the book displays. The committed verdicts are the records in tmp_path/committed."""
+    shown = []
+    monkeypatch.setenv("SSMLIB_OUT", str(tmp_path / "out"))
+    monkeypatch.setattr("ssmlib.lab.book.COMMITTED", tmp_path / "committed")
+    monkeypatch.setattr("ssmlib.lab.book.display", lambda data, **options: shown.append(data))
+    return shown
+
+
+def test_a_table_stands_beside_the_published_one_and_is_saved(page):
+    book = Book("chapter")
+    results = book.run({"ours": "specsub"}, book.conditions(seconds=1), measures=["snr"])
+    book.table(average(results, "condition"), "Caption.", "Tables 36-39", labels={"ours": "DKF"})
+    assert "2 × 1 s at 16 kHz; noise white; level L, H" in page[-2]["text/markdown"]
+    assert f"| ours | {results.snr[1]:.2f} (8.2) |" in page[-1]["text/markdown"]
+    saved = pd.read_csv(book.out / "tables/chapter/table-37.csv")
+    assert list(saved["published snr"]) == [0.1, 8.2]
+    assert list(saved.snr) == pytest.approx(list(results.snr[:2]), abs=1e-3)
+    assert read_record(book.out / "records", "chapter").regenerates["Table 37"] == "tables-36-39"
+
+
+def test_file_names_stay_text(page):
+    book = Book("chapter")
+    book.table(pd.DataFrame({"snr": [1.0, -2.0]}, index=["=1+1", "<b>a|b</b>"]), "Files.")
+    assert "<b>" not in page[-1]["text/html"]
+    assert r"\<b\>a\|b\</b\>" in page[-1]["text/markdown"]
+    assert (book.out / "tables/chapter/files.csv").read_text().splitlines()[1:] == [
+        "'=1+1,1",
+        "<b>a|b</b>,-2",
+    ]
+
+
+def test_only_a_full_run_on_the_thesis_data_gives_verdicts(page, tmp_path):
+    def verdict_shown(profile, data, advantage):
+        book = Book("chapter", profile, data)
+        book.claim("A beats B.", "§1", pd.Series([advantage], name="snr"))
+        return book, re.findall(r"\*\*([a-z ]+)\*\*", page[-1]["text/markdown"])
+
+    assert verdict_shown("full", "bundled", 1)[1] == []
+    assert verdict_shown("full", "thesis", 0.2)[1] == ["inconclusive"]
+    book, verdicts = verdict_shown("full", "thesis", -1)
+    book.record.save(tmp_path / "committed")
+    assert verdicts == verdict_shown("quick", "thesis", 1)[1] == ["does not hold"]
+    assert "Committed run" in page[-1]["text/markdown"]
+
+
+def test_settings_change_a_named_method(page, monkeypatch, mixtures):
+    usual = Book("chapter").outputs(["lmmse"], mixtures[0])["lmmse"]
+    monkeypatch.setenv("SSMLIB_SET", "{'lmmse.overlap': 4}")
+    book = Book("chapter", "full", "thesis")
+    assert not np.allclose(book.outputs(["lmmse"], mixtures[0])["lmmse"], usual)
+    assert not book.record.decisive
+
+
+def test_jobs_are_mapped_and_may_not_use_the_book(page):
+    book = Book("chapter")
+    assert book.map(lambda x, y, scale: scale * (x + y), [1, 2], [10, 20], scale=2) == [22, 44]
+    with pytest.raises(TypeError, match="cannot use `book`"):
+        book.compute(lambda: book.rate)
+
+
+def test_players_share_one_gain(mixtures):
+    html = plots.players({"loud": mixtures[0].clean, "soft": mixtures[0].clean / 10}, 20_000)
+    loud, soft = (
+        soundfile.read(io.BytesIO(base64.b64decode(data)))[0] for data in re.findall('base64,(.*?)"', html)
+    )
+    assert loud.std() / soft.std() == pytest.approx(10, rel=0.05)
+
+
+def test_a_diagram_has_its_blocks_and_arrows_and_refuses_an_unknown_name():
+    figure = diagrams.diagram("in | [gain $|g|$] | (+)\nin -> gain -> + : x")
+    assert {"in", "gain $|g|$", "+", "x"} <= {text.get_text() for text in figure.texts}
+    assert len(figure.artists) == 2
+    with pytest.raises(ValueError, match="'out' must begin"):
+        diagrams.diagram("in | [gain]\nin -> out")

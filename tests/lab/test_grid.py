@@ -1,0 +1,182 @@
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ssmlib._sources import PACKAGE
+from ssmlib.enhancers import LogMMSE
+from ssmlib.lab import Mixture, Runner, average, run
+from ssmlib.lab.grid import job
+from ssmlib.lab.identity import identity
+from ssmlib.lab.jobs import Job
+
+pytestmark = pytest.mark.usefixtures("results_cache")
+CHEAP = {"measures": ["snr", "si_sdr"]}
+
+
+def scores(frame):
+    return frame.drop(columns="cpu_seconds")
+
+
+def halve(noisy, rate):
+    return noisy / 2
+
+
+@dataclass(frozen=True)
+class Oracle:
+    share: float
+
+    def reveal(self, clean, noise, rate):
+        return lambda noisy, rate: noisy - self.share * noise
+
+
+def test_names_functions_and_oracles_give_one_tidy_frame(mixtures):
+    results = run({"named": "lmmse", "halved": halve, "oracle": Oracle(0.9)}, mixtures, seeds=2, **CHEAP)
+    assert len(results) == 4 * len(mixtures) * 2
+    means = average(results, by=None).snr
+    assert means["Noisy"] == pytest.approx(np.mean([m.tags["input_snr"] for m in mixtures]))
+    assert means["oracle"] == pytest.approx(means["Noisy"] + 20)
+    assert means["named"] > means["Noisy"] + 1
+
+
+def test_a_result_is_computed_once_whatever_its_label(mixtures, results_cache):
+    first = run(["lmmse"], mixtures, **CHEAP)
+    relabelled = [Mixture(m.clean.copy(), m.noise.copy(), m.rate, "other") for m in mixtures]
+    second = run({"renamed": LogMMSE()}, relabelled, **CHEAP)
+    assert list(second.cpu_seconds) == list(first.cpu_seconds)
+    assert len(list(results_cache.glob("*/*"))) == len(first)
+
+
+def test_a_damaged_entry_is_recomputed(mixtures, results_cache):
+    before = run([halve], mixtures[:2], **CHEAP)
+    for file, keep in zip(results_cache.glob("*/*"), (0, 10, -1, -20), strict=True):
+        file.write_bytes(file.read_bytes()[:keep] + b"\0" * (keep < 0))
+    pd.testing.assert_frame_equal(scores(run([halve], mixtures[:2], **CHEAP)), scores(before))
+
+
+def test_an_interrupted_run_resumes():
+    calls = []
+
+    def work(index):
+        calls.append(index)
+        if calls == [0, 1, 2]:
+            raise KeyboardInterrupt
+        return index
+
+    jobs = [Job(f"key{index}", lambda index=index: work(index)) for index in range(4)]
+    with pytest.raises(KeyboardInterrupt):
+        Runner().run(jobs)
+    assert [done.result for done in Runner().run(jobs)] == [0, 1, 2, 3]
+    assert calls == [0, 1, 2, 2, 3]
+
+
+def test_a_missing_score_is_never_averaged_away(mixtures):
+    silent = Mixture(0 * mixtures[0].clean, mixtures[0].noise, 16_000)
+    results = run([], [mixtures[0], silent], **CHEAP)
+    assert list(results.missing) == ["", "the reference is silent"]
+    assert average(results, by=None).isna().all(axis=None)
+
+
+def test_results_do_not_depend_on_the_number_of_workers(mixtures, results_cache):
+    methods = {"lmmse": "lmmse", "lambda": lambda noisy, rate: 0.7 * noisy}
+    alone = run(methods, mixtures, **CHEAP)
+    shutil.rmtree(results_cache)
+    pd.testing.assert_frame_equal(scores(run(methods, mixtures, runner=Runner(2), **CHEAP)), scores(alone))
+
+
+CELL = """
+import dataclasses, functools
+import numpy as np
+
+weights = np.array([1.0, 2.0])
+
+@functools.cache
+def helper(n):
+    return helper(n - 1) + 3 if n else weights.sum()
+
+@dataclasses.dataclass(frozen=True)
+class Tool:
+    size: int = 4
+
+    @property
+    def double(self):
+        return self.size * 2
+
+def method(x, power=5):
+    return [helper(1) * Tool().double * v**power for v in np.sin(x) if v not in {6, 7}]
+"""
+
+
+def key_of(cell):
+    namespace = {"__name__": "__main__"}
+    exec(cell, namespace)
+    return job(namespace["method"], 1).key
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("2.0", "2.5"),
+        ("+ 3", "- 3"),
+        ("= 4", "= 8"),
+        ("* 2", "* 9"),
+        ("=5", "=6"),
+        ("sin", "cos"),
+        ("7", "8"),
+    ],
+)
+def test_any_edit_to_a_notebooks_code_changes_the_key(edit):
+    assert key_of(CELL) == key_of(f"# a comment\n\n{CELL}\nunrelated = 1") != key_of(CELL.replace(*edit))
+
+
+def test_keys_tell_data_and_settings_apart():
+    values = [1, 1.0, "1", (1,), np.ones(1), np.ones((1, 1)), {"a": 1}, LogMMSE(), LogMMSE(overlap=4)]
+    values += [
+        pd.Series([1.0]),
+        pd.Series([2.0]),
+        np.random.default_rng(0),
+        np.random.default_rng(1),
+        np.mean,
+        np.sum,
+    ]
+    assert len(set(map(identity, values))) == len(values)
+
+
+TOY = {
+    "toy_callee.py": "from ssmlib._jit import inline\n@inline\ndef gain():\n    return 0.5\n",
+    "toy.py": "from ssmlib._jit import kernel\nfrom ssmlib.toy_callee import gain\n"
+    "@kernel\ndef scaled():\n    return gain()\ndef method(noisy, rate):\n    return noisy * scaled()\n",
+}
+SCRIPT = """
+import numpy as np
+from ssmlib.lab import Mixture, run
+from ssmlib.toy import method
+results = run([method], [Mixture(np.ones(100), np.zeros(100) + 1e-9, 8000)], measures=["snr"])
+print(round(results.snr[1]), *results.cpu_seconds)
+"""
+
+
+def test_an_edit_to_a_jitted_callee_recomputes_that_method_alone(tmp_path):
+    library = shutil.copytree(PACKAGE, tmp_path / "ssmlib")
+    for name, text in TOY.items():
+        (library / name).write_text(text)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path), "SSMLIB_CACHE": str(tmp_path / "cache")}
+
+    def fresh_process():
+        return subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=tmp_path, env=environment).split()
+
+    snr, noisy_cost, _ = fresh_process()
+    (library / "toy_callee.py").write_text(TOY["toy_callee.py"].replace("0.5", "0.90"))
+    assert (snr, fresh_process()[:2]) == (b"6", [b"20", noisy_cost])
+
+
+def test_nothing_is_cached_once_the_loaded_library_is_edited(monkeypatch, results_cache):
+    monkeypatch.setattr("ssmlib.lab.jobs._LOADED_AT", 0)
+    with pytest.warns(UserWarning, match="has been edited"):
+        assert Runner().run([job(abs, -1)])[0].result == 1
+    assert not results_cache.exists()

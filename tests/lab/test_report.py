@@ -1,0 +1,156 @@
+import json
+import re
+import subprocess
+import sys
+import zipfile
+
+import nbformat
+import papermill
+import pytest
+from click.testing import CliRunner
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from ssmlib._sources import DATA
+from ssmlib.cli import main
+from ssmlib.lab import notebooks, published
+from ssmlib.lab.folders import SOURCES
+from ssmlib.lab.ledger import read_records
+
+CHAPTER = """
+from ssmlib.lab import Book, average
+book = Book("01_toy", profile, data)
+example = book.example(seconds=1)
+book.table(average(book.run([], [example], measures=["snr"])), "Scores.", "Table 8")
+book.spectrograms({"noisy": example.noisy}, "A picture.", "Figure 2")
+book.listen({"noisy": example.noisy})
+book.claim("It sounds good.", "§1")
+"""
+
+
+def ssmlib(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)))
+
+
+def write_chapter(file, code, parameters='profile = "quick"\ndata = "bundled"'):
+    cells = [new_markdown_cell("# Toy\n$x^2$"), new_code_cell(parameters, metadata={"tags": ["parameters"]})]
+    file.parent.mkdir(exist_ok=True)
+    nbformat.write(new_notebook(cells=[*cells, new_code_cell(code)]), file)
+    return file.parent
+
+
+def check_offline(html):
+    for page in html.rglob("*.html"):
+        assert not re.findall(
+            r'<(?:script|link|img|audio)[^>]*(?:src|href)="(?:https?:)?//', page.read_text()
+        ), page
+
+
+def test_a_folder_of_notebooks_becomes_a_book_and_an_export(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_chapter(tmp_path / "mine" / "01_toy.ipynb", CHAPTER)
+    write_chapter(tmp_path / "mine" / "02_broken.ipynb", "1 / 0")
+    result = ssmlib("report", "--notebooks", "mine", "--only", "1", "--export", "kept")
+    assert result.stdout.strip() == str(tmp_path / "ssmlib-report/html/index.html")
+    page = (tmp_path / "ssmlib-report/html/01_toy.html").read_text()
+    assert all(
+        part in page for part in ("<audio", "<img", "<table", "mathjax", "not testable", "table-8.csv")
+    )
+    check_offline(tmp_path / "ssmlib-report/html")
+
+    markdown = (tmp_path / "kept/01_toy.md").read_text()
+    assert "base64" not in markdown
+    assert (tmp_path / "kept" / re.search(r"!\[.*?\]\((.*?)\)", markdown)[1]).is_file()
+    assert (tmp_path / "kept/tables/01_toy/table-8.csv").is_file()
+    assert json.loads((tmp_path / "kept/records/01_toy.json").read_text())["provenance"]["versions"]["numpy"]
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"), [("1 / 0", "ZeroDivisionError"), ("import os; os._exit(1)", "died")]
+)
+def test_a_failing_cell_names_its_chapter(tmp_path, code, cause):
+    folder = write_chapter(tmp_path / "mine" / "02_broken.ipynb", code)
+    result = ssmlib("report", "--notebooks", folder, "--out", tmp_path / "out")
+    assert result.exit_code == 1
+    assert re.search(f"02_broken failed.*{cause}", result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--only", "metodology"], "choose from .*01_methodology"),
+        (["--data", "tesis"], "bundled, thesis, or a folder"),
+        (["--set", "lmsse.overlap=4"], "must be one of .*lmmse"),
+        (["--set", "lmmse.overlp=4"], "must be one of .*overlap"),
+        (["--notebooks", "misspelt"], "must set profile and data; it sets profil"),
+        (["--notebooks", "tables"], "holds no notebooks"),
+        (["--out", "."], "tables is not a report's"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tables").mkdir()
+    write_chapter(tmp_path / "misspelt" / "01_toy.ipynb", "", parameters="profil = 1")
+    result = ssmlib("report", *options)
+    assert result.exit_code == 1
+    assert re.search(message, result.stderr)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["misspelt", "tables"]
+
+
+def test_a_parameter_misspelt_to_papermill_is_refused(tmp_path):
+    write_chapter(tmp_path / "01_toy.ipynb", CHAPTER)
+    with pytest.raises(papermill.PapermillExecutionError, match="one of profile, data, not 'profil'"):
+        papermill.execute_notebook(
+            tmp_path / "01_toy.ipynb",
+            None,
+            {"profil": "full"},
+            kernel_name="python3",
+            language="python",
+            cwd=tmp_path,
+        )
+
+
+def test_the_book_is_copied_with_or_without_solutions_and_never_over_ones_work(tmp_path):
+    def solutions(folder):
+        return sum(
+            "solution" in notebooks.tags(c)
+            for f in notebooks.chapters(folder)
+            for c in notebooks.read(f).cells
+        )
+
+    ssmlib("notebooks", tmp_path / "teacher")
+    ssmlib("notebooks", tmp_path / "student", "--no-solutions")
+    assert solutions(tmp_path / "teacher") > solutions(tmp_path / "student") == 0
+    assert "already exists" in ssmlib("notebooks", tmp_path / "student").stderr
+    assert solutions(tmp_path / "student") == 0
+
+
+@pytest.mark.parametrize("file", notebooks.chapters(), ids=lambda file: file.stem)
+def test_a_chapter_has_the_parts_that_teach_and_no_outputs(file):
+    cells = notebooks.read(file).cells
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    assert "will learn" in cells[0].source
+    assert all(any(call in cell.source for cell in code) for call in ("book.diagram(", "book.listen("))
+    assert sum("solution" in notebooks.tags(cell) for cell in code) >= 3
+    assert not any(cell.outputs for cell in code)
+
+
+def test_the_wheel_holds_the_book_and_the_data(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=SOURCES, check=True
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        names = set(wheel.namelist())
+    book = [*notebooks.chapters(), *SOURCES.glob("docs/*.md"), *SOURCES.glob("reports/records/*.json")]
+    assert {f"ssmlib/_book/{file.relative_to(SOURCES).as_posix()}" for file in book} <= names
+    assert {file.relative_to(SOURCES).as_posix() for file in DATA.rglob("*.*")} <= names
+
+
+@pytest.mark.book
+def test_the_whole_book_runs_and_regenerates_every_table_and_figure(tmp_path):
+    result = ssmlib("report", "--out", tmp_path)
+    assert result.exit_code == 0, result.output
+    check_offline(tmp_path / "html")
+    regenerated = {
+        item for record in read_records(tmp_path / "records").values() for item in record.regenerates
+    }
+    assert not set(published.ITEMS) - regenerated
