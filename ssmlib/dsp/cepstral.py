@@ -12,12 +12,12 @@ from ssmlib.dsp.stft import Stft
 from ssmlib.dsp.trackers import memory
 
 QUEFRENCIES_MS, SMOOTHING_SECONDS = (0.19, 1.25), (0.01, 0.045, 0.5)  # three ranges, and a time for each
-PITCH_SECONDS, RELAX_SECONDS = 0.01, 0.4
+PITCH_SECONDS, RELAX_SECONDS = 0.01, 0.1
 PITCH_HZ = (70, 400)
-PITCH_THRESHOLD = 0.2
+PITCH_THRESHOLD = 0.4
 PITCH_WIDTH_MS = 0.125
-LEAST_SNR = 0.003
-CORRECTION = 1.5
+LEAST_SNR = 0.001  # the floor under the logarithm
+CORRECTION = 1.2  # smoothing logarithms underestimates a power
 
 
 class CepstralSmoother:

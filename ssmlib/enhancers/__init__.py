@@ -35,6 +35,7 @@ _MODULES = {
     "baselines.subtraction": ["MultibandSubtraction", "SpectralSubtraction"],
     "baselines.wavelet": ["WaveletPacket"],
     # Modulation domain
+    "modulation.enhancer": ["ModulationKalman"],
     # Learned
     "learned.enhancer": ["Learned"],
 }

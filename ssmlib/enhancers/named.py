@@ -25,6 +25,10 @@ METHODS: dict[str, Method] = {
         "learned.enhancer:LEARNED_LIVE", "The same with under 10 ms of delay, for hearing aids and calls"
     ),
     # Modulation domain
+    "mdkf": Method(
+        "modulation.enhancer:MDKF",
+        "Kalman filter on each bin's log-power, with speech priors; whole files only",
+    ),
     # Subband
     # Binaural
     "binaural": Method("binaural.subband:BINAURAL", "stereo recordings of one talker, who stays in place"),

@@ -1,0 +1,1 @@
+"""The modulation-domain Kalman filter of Dionelis and Brookes."""
