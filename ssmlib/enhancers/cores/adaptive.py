@@ -40,10 +40,10 @@ class AdaptiveCore(AutoregressiveCore):
     margin, floor : see `Excitation`.
     """
 
-    drift: float = 5e-3
-    memory: float = 100
-    margin: float = 0.1
-    floor: float = 0.01
+    drift: float = 3e-3
+    memory: float = 150
+    margin: float = 0.05
+    floor: float = 0.02
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -18,6 +18,8 @@ from ssmlib.filters.simd import WIDTH, aligned_zeros, padded, strip
 _FITS = {"gannot": -1, "burg": ar.BURG, "covariance": ar.COVARIANCE, "modified": ar.MODIFIED}
 _LABELS = {"gannot": "KEM", "burg": "KEM_Burg", "covariance": "KEM_Cov", "modified": "KEM_Mcov"}
 NOISY, CLEAN = range(2)
+# The fits see lightly smoothed samples. Fully smoothed ones lose more of their residual with each pass.
+FIT_LAG = 3
 
 
 class _State(NamedTuple):
@@ -36,7 +38,6 @@ class _Settings(NamedTuple):
     iterations: int
     subtraction: float
     floor: float
-    unseen: float
 
 
 @inline
@@ -82,7 +83,8 @@ def _em(
     state: _State, settings: _Settings, z: Array, b: Array, r: Array, out: Array, window: Array, work: Array
 ) -> None:
     layout, moments, context = state.layout, state.moments[-1], state.recent.shape[2]
-    frame, oldest = window.shape[1] - context, layout.samples - 1
+    frame, fit_lag = window.shape[1] - context, min(FIT_LAG, layout.samples - 1)
+    carried = max(context - frame, 0)
     for t in range(len(r)):
         for lane in range(len(z)):
             f, start = state.speech[lane], t * frame
@@ -96,31 +98,28 @@ def _em(
                 window[NOISY, context + k] = z[lane, start + k]
             q = _first_guess(window[NOISY], b[t, lane], r[t, lane], settings, state.waves, a, work)
             companion.copy(f, state.saved)
-            unseen = 0.0
 
             for iteration in range(settings.iterations):
                 if iteration:
                     if settings.fit < 0:
-                        q = ar.regress(moments, a) / (context + frame)
+                        q = ar.regress(moments, a) / (carried + frame)
                     else:
-                        q = ar.fit_into(window[CLEAN], settings.fit, a, work) + settings.unseen * unseen
+                        q = ar.fit_into(window[CLEAN], settings.fit, a, work)
                     for m in range(settings.order):
                         state.saved[SLOPE, m] = a[m]
                     companion.copy(state.saved, f)
                 q = max(q, settings.floor * r[t, lane])
-                unseen = 0.0
                 companion.copy(state.moments[lane], moments)
                 for k in range(start, start + frame):
                     predicted = companion.linear_prediction(f, settings.order)
-                    _, variance = companion.advance(
+                    companion.advance(
                         f, layout, predicted, q, b[t, lane], r[t, lane], z[lane, k]
                     )
-                    unseen += q * (1 - q / variance) / frame
                     out[0, lane, k], out[1, lane, k] = f[MEAN, settings.lag], f[SPREAD, settings.lag]
-                    window[CLEAN, context + k - start - oldest] = f[MEAN, oldest]
+                    window[CLEAN, context + k - start - fit_lag] = f[MEAN, fit_lag]
                     if settings.fit < 0:
                         _add_moments(f, moments)
-                for j in range(oldest):
+                for j in range(fit_lag):
                     window[CLEAN, context + frame - 1 - j] = f[MEAN, j]
 
             for k in range(context):
@@ -128,7 +127,7 @@ def _em(
                 state.recent[lane, CLEAN, k] = window[CLEAN, frame + k]
             for i in range(settings.order + 1):
                 for j in range(i + 1):
-                    state.moments[lane, i, j] = moments[i, j] * context / (context + frame)
+                    state.moments[lane, i, j] = moments[i, j] * carried / (carried + frame)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,16 +140,16 @@ class KEM(AutoregressiveCore):
         "modified" fit the estimated samples.
     iterations : filter passes a frame.
     context : samples before the frame that the fits also see; at least the state's length is used.
+        Gannot's sums reach back only as far as it takes to cover this many samples.
     subtraction : how many times the noise spectrum the first guess takes from the noisy one.
     floor : the least σg², as a share of σv².
     """
 
     fit: str = "gannot"
     iterations: int = 8
-    context: int = 0
-    subtraction: float = 1.5
-    floor: float = 0.01
-    unseen: float = 0.0
+    context: int = 160
+    subtraction: float = 2.0
+    floor: float = 0.005
     augmented: bool = False
 
     def __post_init__(self) -> None:
@@ -183,7 +182,6 @@ class KEM(AutoregressiveCore):
             self.iterations,
             float(self.subtraction),
             float(self.floor),
-            float(self.unseen),
         )
         _em(state, settings, z, b, r, out, np.zeros((2, span)), np.zeros((self.order + 2, span)))
         return Estimate(out[0], out[1], {"weights": state.speech[:, SLOPE, : self.order].copy()})

@@ -97,6 +97,7 @@ class JUKF(AdaptiveCore):
     """The joint unscented Kalman filter: on reflection coefficients, or on a network of tanh `neurons`."""
 
     neurons: int = 0
+    drift: float = 5e-3
 
     def __post_init__(self) -> None:
         super().__post_init__()

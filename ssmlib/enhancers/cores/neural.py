@@ -31,6 +31,9 @@ from ssmlib.filters.simd import (
 
 # Algorithm 8: a particle below POOR is drawn again, up to TRIES times, with its model reset at RESET.
 POOR, TRIES, RESET = -20.0, 40, 20
+# Speech that resonates where the noise does is unobservable and could grow without end, so it is held
+# below the noisy signal's recent peak.
+HEADROOM, PEAK_DECAY = 1.2, 0.998
 
 
 class _State(NamedTuple):
@@ -44,7 +47,7 @@ class _State(NamedTuple):
     steps: Array  # the walk's standard deviation for each of θ and ln σg²
     initial: Array  # the θ that Algorithm 8 resets to
     past: Array  # (lanes, Mn)
-    level: Array  # (lanes, 2)
+    level: Array  # (lanes, 3): the level's two numbers, and the bound on the speech
     consensus: Array  # (lanes, fields, WIDTH): the dual filter's mean [θ, σg², x], the same in every column
     draws: Array
 
@@ -53,6 +56,7 @@ class _Settings(NamedTuple):
     lag: int
     dual: bool
     output_drift: float
+    leak: float
     floor: float
     least_ess: float
     redraw: bool
@@ -66,6 +70,7 @@ class _Sample(NamedTuple):
     r: float
     past: Array
     scale: float
+    peak: float
 
 
 @inline
@@ -78,10 +83,10 @@ def _speech_part(x: Strip, now: _Sample) -> Vector:
 
 
 @inline
-def _walk(theta: Strip, state: _State, draws: Strip, least: float) -> None:
+def _walk(theta: Strip, state: _State, draws: Strip, leak: float, least: float) -> None:
     size = state.model.size
     for i in range(size):
-        theta[i] += state.steps[i] * draws[i]
+        theta[i] += state.steps[i] * draws[i] + leak * (state.initial[i] - theta[i])
     theta[size] = max(theta[size] * exp(state.steps[size] * draws[size]), least)
 
 
@@ -124,7 +129,7 @@ def _propose_model(
     change, work = below(draws, count + 1), below(draws, 2 * count + 2)
     marginal, target = settings.dual and model.neurons > 1, _speech_part(x, now)
     normals(state.models.generator[lane], draws, count)
-    _walk(theta, state, draws, settings.floor * now.r)
+    _walk(theta, state, draws, settings.leak, settings.floor * now.r)
     attempt = 0
     while True:
         if marginal:
@@ -141,7 +146,7 @@ def _propose_model(
         for i in range(count):  # take back the last step and make another
             change[i] = where(poor, change[i] - draws[i], 0)
             draws[i] += change[i]
-        _walk(theta, state, change, settings.floor * now.r)
+        _walk(theta, state, change, 0.0, settings.floor * now.r)
         if attempt == RESET:
             for i in range(model.size):
                 theta[i] = where(poor, full(x, state.initial[i]), theta[i])
@@ -159,7 +164,7 @@ def _draw_sample(state: _State, lane: int, x: Strip, predicted: Vector, q: Vecto
     sample = predicted + gain * (_speech_part(x, now) - predicted) + sqrt(gain * now.r) * draws[0]
     for j in range(state.samples - 1, 0, -1):
         x[j] = x[j - 1]
-    x[0] = sample
+    x[0] = min(max(sample, -now.peak), now.peak)
 
 
 @tight_kernel
@@ -173,7 +178,8 @@ def _npf(state: _State, settings: _Settings, z: Array, b: Array, r: Array, out: 
             t = k // frame
             noise = max(r[t, lane], LEAST_VARIANCE)
             scale = follow_level(state.level[lane], z[lane, k], noise)
-            now = _Sample(z[lane, k], b[t, lane], noise, state.past[lane], scale)
+            peak = state.level[lane, 2] = max(PEAK_DECAY * state.level[lane, 2], HEADROOM * abs(z[lane, k]))
+            now = _Sample(z[lane, k], b[t, lane], noise, state.past[lane], scale, peak)
 
             mass = 0.0
             for p in range(models.packs):
@@ -221,6 +227,8 @@ class NPF(ParticleCore):
     neurons, bias : the network's shape.
     dual : split the particles between a filter for the model and a filter for the speech.
     drift, output_drift, bias_drift : the random walks' standard deviations for W, c and d.
+    leak : the share of the way back to its start that each weight moves a sample. The thesis has none;
+        without it the dual filter strays in strongly coloured noise.
     activation : "tanh", or "linear", which with one neuron is an AR model.
     redraw : use Algorithm 8, which draws hopeless particles again.
     """
@@ -233,7 +241,8 @@ class NPF(ParticleCore):
     drift: float = 5e-3
     output_drift: float = 1e-2
     bias_drift: float = 5e-4
-    level_step: float = 0.4
+    leak: float = 1e-3
+    level_step: float = 0.15
     activation: str = "tanh"
     redraw: bool = True
 
@@ -263,14 +272,14 @@ class NPF(ParticleCore):
         steps[model.biases : model.size] = self.bias_drift
         consensus = aligned_zeros((lanes, model.size + 1 + samples, WIDTH), np.float32)
         draws = aligned_zeros((2 * (model.size + 2 + self.neurons), WIDTH), np.float32)
-        past, level = np.zeros((lanes, noise_order)), np.zeros((lanes, 2))
-        return _State(model, models, speech, samples, steps, initial, past, level, consensus, draws)
+        past, level = np.zeros((lanes, noise_order)), np.zeros((lanes, 3))
+        return _State(model, models, speech, samples, steps, initial.astype(np.float32), past, level, consensus, draws)
 
     def process(self, state: _State, block: Array, noise: NoiseModel | None) -> Estimate:
         z, b, r, out = kernel_inputs(block, noise, *state.past.shape)
         least_ess, ess = self.least_ess / (1 + self.dual), np.zeros(z.shape)
         settings = _Settings(
-            self.delay, self.dual, float(self.output_drift), float(self.floor), least_ess, self.redraw
+            self.delay, self.dual, float(self.output_drift), float(self.leak), float(self.floor), least_ess, self.redraw
         )
         _npf(state, settings, z, b, r, out, ess)
         return Estimate(out[0], out[1], {"ess": ess})

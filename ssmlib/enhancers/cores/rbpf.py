@@ -17,7 +17,7 @@ from ssmlib.filters.companion import Layout
 from ssmlib.filters.elementary import exp
 from ssmlib.filters.predictor import REFLECTION_BOUND, follow_level
 from ssmlib.filters.random import normals
-from ssmlib.filters.simd import WIDTH, Strip, aligned_zeros, below, full, strip
+from ssmlib.filters.simd import WIDTH, Strip, aligned_zeros, below, strip
 
 # A particle's fields: σg², σv², the reflection coefficients, and then its Kalman filter.
 EXCITATION, NOISE, REFLECTION = range(3)
@@ -27,7 +27,7 @@ WARM_UP = 200  # samples for which a filter that tracks the noise takes it to be
 class Hints(NamedTuple):
     """What an oracle reveals at each sample of a block (§10.1). An empty array reveals nothing."""
 
-    reflection: Array = np.zeros((0, 0))  # (samples, order)
+    coefficients: Array = np.zeros((0, 0))  # (samples, order)
     variance: Array = np.zeros(0)  # σg²
     excitation: Array = np.zeros(0)  # σg g(k)
 
@@ -97,8 +97,10 @@ def _rbpf(
                 if len(hints.variance):
                     particle[EXCITATION] = max(hints.variance[k], LEAST_VARIANCE)
                 for m in range(order):
-                    known = len(hints.reflection)
-                    raise_order(a, m, full(a, hints.reflection[k, m]) if known else particle[REFLECTION + m])
+                    if len(hints.coefficients):
+                        a[m] = hints.coefficients[k, m]
+                    else:
+                        raise_order(a, m, particle[REFLECTION + m])
                 noise = b[t, lane], particle[NOISE], state.past[lane]
                 innovation, variance = bank.advance(
                     below(particle, first),

@@ -1,0 +1,109 @@
+"""Methods that are told something about the clean speech or the noise.
+
+The grid calls `reveal(clean, noise, rate)` to get the enhancer for one mixture. None of these can be used on
+a real recording, and every table that holds one says so.
+"""
+
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from ssmlib._types import Array
+from ssmlib.dsp import ar
+from ssmlib.dsp.trackers import KnownWhite, Tracker
+from ssmlib.enhancers.base import Enhancer, require_choice
+from ssmlib.enhancers.cores.base import Core, Estimate, NoiseModel
+from ssmlib.enhancers.cores.rbpf import RBPF, Hints
+from ssmlib.enhancers.fullband import Fullband
+
+
+def _with_tracker(value: Any, tracker: Tracker) -> Any:
+    if isinstance(value, Tracker):
+        return tracker
+    if not isinstance(value, Enhancer) or not dataclasses.is_dataclass(value):
+        return value
+    parts = {part.name: _with_tracker(getattr(value, part.name), tracker) for part in dataclasses.fields(value)}
+    return dataclasses.replace(value, **parts)
+
+
+@dataclass(frozen=True)
+class KnownVariance:
+    """An enhancer that is told that the noise is white, and its variance. A bare core runs on the full band."""
+
+    method: Enhancer | Core
+
+    @property
+    def label(self) -> str:
+        return self.method.label
+
+    def reveal(self, clean: Array, noise: Array, rate: int) -> Enhancer:
+        method = Fullband(self.method, noise_order=0) if isinstance(self.method, Core) else self.method
+        return _with_tracker(method, KnownWhite(float(np.mean(noise**2))))
+
+
+@dataclass(frozen=True, eq=False)
+class _Hinted(Core):
+    core: RBPF
+    hints: Hints
+
+    @property
+    def delay(self) -> int:
+        return self.core.delay
+
+    @property
+    def label(self) -> str:
+        return self.core.label
+
+    def start(self, lanes: int, seed: int, noise_order: int = 0) -> list[Any]:
+        return [self.core.start(lanes, seed, noise_order), 0]
+
+    def process(self, state: list[Any], block: Array, noise: NoiseModel | None) -> Estimate:
+        now = state[1] + np.arange(block.shape[1])
+        state[1] += block.shape[1]
+        hints = Hints(*(track.take(now, axis=0, mode="clip") if len(track) else track for track in self.hints))
+        return self.core.process(state[0], block, noise, hints)
+
+
+def analyse(clean: Array, order: int, rate: int) -> tuple[Array, Array]:
+    """The AR coefficients at each sample, fitted to 32 ms every 8 ms, and the residual that they leave."""
+    hop = round(0.008 * rate)
+    padded, window = np.pad(clean, (3 * hop // 2, 4 * hop)), np.hanning(4 * hop)
+    fits = [ar.fit(window * padded[k : k + 4 * hop], order, "yule-walker")[0] for k in range(0, len(clean), hop)]
+    a = np.repeat(fits, hop, axis=0)[: len(clean)]
+    past = np.lib.stride_tricks.sliding_window_view(np.pad(clean, (order, 0)), order)[:-1, ::-1]
+    return a, clean - np.sum(a * past, axis=1)
+
+
+@dataclass(frozen=True)
+class KnownSpeech:
+    """§10.1's experiments: an RBPF in white noise of known variance that is also told part of the speech model.
+
+    Parameters
+    ----------
+    known : "nothing"; "coefficients", the AR model of the clean speech; "variance", the power of that
+        model's residual over the surrounding 2 ms; or "excitation", the residual itself.
+    """
+
+    known: str
+    core: RBPF = field(default_factory=RBPF)
+
+    def __post_init__(self) -> None:
+        require_choice("known", self.known, ("nothing", "coefficients", "variance", "excitation"))
+
+    @property
+    def label(self) -> str:
+        return f"{self.core.label}, knows {self.known}"
+
+    def reveal(self, clean: Array, noise: Array, rate: int) -> Enhancer:
+        a, residual = analyse(clean, self.core.order, rate)
+        power = np.maximum(uniform_filter1d(residual**2, round(0.002 * rate)), 0)
+        hints = {
+            "nothing": Hints(),
+            "coefficients": Hints(coefficients=a),
+            "variance": Hints(variance=power),
+            "excitation": Hints(excitation=residual),  # σg is left to cover the error in the AR model
+        }
+        return KnownVariance(_Hinted(self.core, hints[self.known])).reveal(clean, noise, rate)
