@@ -55,7 +55,7 @@ def fit(
     order: int,
     cost: str = "is",
     *,
-    method: str = "newton",
+    method: str = "profile",
     bins: Array | None = None,
     step: float | None = None,
     iterations: int = 200,
@@ -69,7 +69,8 @@ def fit(
     order : the number of poles, below the number of bins.
     cost : "yw" (Yule-Walker), "is" (Itakura-Saito), "rms" (log-RMS), "cosh" or "mse".
     method : "steepest" or "newton"; "quasi-newton" for "is" and "cosh"; "gauss-newton" or "levenberg"
-        (Levenberg-Marquardt) for "rms" and "mse".
+        (Levenberg-Marquardt) for "rms" and "mse". "profile" is Newton's method with foresight of how the
+        variance will follow the step, which the thesis's directions lack and "mse" needs.
     bins : indices of the bins to match, such as `pick_peaks(psd)`; by default all.
     step : a fixed step size, in place of backtracking. It is still halved where it would be unstable.
     iterations, tolerance : stop after so many steps, or at this relative change in the cost.
@@ -98,7 +99,7 @@ def fit_many(psd: Array, order: int, cost: str = "yw") -> tuple[Array, Array]:
     """
     shapes, level, a, variance = _start(psd, order)
     if cost != "yw":
-        variance = descend(*_problem(shapes, order, cost), a, METHODS.index("newton"), 0.0, 20, 1e-4)[0]
+        variance = descend(*_problem(shapes, order, cost), a, METHODS.index("profile"), 0.0, 20, 1e-4)[0]
     return a, variance * level
 
 

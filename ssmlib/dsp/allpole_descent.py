@@ -18,8 +18,8 @@ from ssmlib.dsp.allpole_costs import (
 )
 from ssmlib.dsp.ar import is_stable
 
-METHODS = ("steepest", "newton", "quasi-newton", "gauss-newton", "levenberg")
-STEEPEST, NEWTON, QUASI_NEWTON, GAUSS_NEWTON, LEVENBERG = range(5)
+METHODS = ("steepest", "newton", "profile", "quasi-newton", "gauss-newton", "levenberg")
+STEEPEST, NEWTON, PROFILE, QUASI_NEWTON, GAUSS_NEWTON, LEVENBERG = range(6)
 SUFFICIENT_DECREASE = 0.1  # μ of §7.3.4; its β is one half
 HALVINGS = 60
 
@@ -35,6 +35,18 @@ def _approximate(
             u[n], z[n] = 2 * psd[n] if cost == COSH else psd[n], 0.0
         else:
             u[n], z[n] = 0.0, model if cost == RMS else model**3
+
+
+@inline
+def _coupling(
+    u: Array, z: Array, response: Array, variance: float, grid: Grid, work: Array, out: Array
+) -> None:
+    """Fill `out` so that H − out outᵀ is the Hessian when σ² follows the coefficients: a Schur complement."""
+    stiffness = 0.0  # the second derivative by ln σ²
+    for n in range(len(u)):
+        work[n] = u[n] + z[n]
+        stiffness += grid.weight[n] * work[n] * response[2, n] / variance
+    slope(work, response, variance * np.sqrt(stiffness), grid, out)
 
 
 @inline
@@ -81,16 +93,18 @@ def descend(
     Returns the variances, and for the last row the cost at each iteration and the number of iterations.
     """
     order, bins, taken = models.shape[1], rows.shape[1], 0
-    response, u, z = np.empty((3, bins)), np.empty(bins), np.empty(bins)
-    gradient, direction, trial = np.empty(order), np.empty(order), np.empty(order)
+    response, u, z, work = np.empty((3, bins)), np.empty(bins), np.empty(bins), np.empty(max(bins, order))
+    gradient, direction, trial, coupling = np.empty(order), np.empty(order), np.empty(order), np.zeros(order)
     hessian, variances, costs = np.empty((order, order)), np.empty(len(rows)), np.empty(iterations + 1)
-    squared, work = response[2], np.empty(order)
+    squared, profiled = response[2], method == PROFILE and cost != YW
     for row in range(len(rows)):
-        psd, a, previous = rows[row], models[row], np.inf
+        psd, a, previous, variance, now = rows[row], models[row], np.inf, 0.0, 0.0
         respond(a, grid, response)
         for taken in range(iterations + 1):
-            variance = variances[row] = best_variance(cost, psd, squared, grid.weight)
-            now = costs[taken] = distance(cost, psd, squared, variance, grid.weight)
+            if not (profiled and taken):  # a profiled line search has done this already
+                variance = best_variance(cost, psd, squared, grid.weight)
+                now = distance(cost, psd, squared, variance, grid.weight)
+            variances[row], costs[taken] = variance, now
             progress = variance if cost == YW else now  # the Yule-Walker cost is 1 by convention
             if taken == iterations or abs(previous - progress) <= tolerance * progress:
                 break
@@ -100,12 +114,17 @@ def descend(
             slope(u, response, variance, grid, gradient)
             solved, damping = False, 1e-3 if method == LEVENBERG else 0.0
             if method != STEEPEST:
-                if method != NEWTON:
+                if profiled:
+                    _coupling(u, z, response, variance, grid, work, coupling)
+                elif method >= QUASI_NEWTON:
                     _approximate(cost, method, psd, squared, variance, u, z)
                 curvature(u, z, response, variance, grid, hessian)
+                for m in range(order):
+                    for k in range(order):
+                        hessian[m, k] -= coupling[m] * coupling[k]
                 while not solved and damping < 1e6:
                     solved = _solve(hessian, damping, gradient, direction)
-                    damping = max(10 * damping, 1e-8)
+                    damping = max(10 * damping, 1e-12)
             promise = 0.0
             for m in range(order):
                 direction[m] = direction[m] if solved else -gradient[m]
@@ -113,16 +132,16 @@ def descend(
             if -promise <= 1e-16 * max(now, 1e-6):
                 break
 
-            size, accepted = step if step else 1.0, False
+            size, before, accepted = step if step else 1.0, now, False
             for _ in range(HALVINGS):
                 for m in range(order):
                     trial[m] = a[m] + size * direction[m]
                 if is_stable(trial, work):
                     respond(trial, grid, response)
-                    accepted = (
-                        step > 0
-                        or distance(cost, psd, squared, variance, grid.weight) <= now + size * promise
-                    )
+                    if profiled:
+                        variance = best_variance(cost, psd, squared, grid.weight)
+                    now = distance(cost, psd, squared, variance, grid.weight)
+                    accepted = step > 0 or now <= before + size * promise
                     if accepted:
                         break
                 size /= 2

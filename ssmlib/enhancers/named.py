@@ -30,6 +30,12 @@ METHODS: dict[str, Method] = {
         "Kalman filter on each bin's log-power, with speech priors; whole files only",
     ),
     # Subband
+    "final": Method(
+        "subband.recipes:FINAL", "steady noise and rumble, no training: two 32-band Kalman smoothers"
+    ),
+    "subband-dkf": Method(
+        "subband.recipes:SUBBAND_DKF", "steady noise at low cost: a dual Kalman filter in 32 bands"
+    ),
     # Binaural
     "binaural": Method("binaural.subband:BINAURAL", "stereo recordings of one talker, who stays in place"),
     # Fullband

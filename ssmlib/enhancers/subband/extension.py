@@ -61,6 +61,16 @@ class _HalfRate:
         return np.vstack([speech, self._powers.pop(len(speech))])
 
 
+def _edge_gain(excitation: Array) -> Array:
+    """For each frame, the gain that brings the low band's excitation down to its level near the fold.
+
+    Without it a strong vowel would be mirrored upwards at the level of the noise there.
+    """
+    power, bins = np.abs(excitation) ** 2, excitation.shape[1]
+    edge = power[:, round(0.6 * bins) : round(0.85 * bins)].mean(axis=1)
+    return np.sqrt(edge / np.maximum(power.mean(axis=1), edge + np.finfo(float).tiny))
+
+
 class _Folding:
     def __init__(self, inner: Processor, rate: int, order: int, share: float) -> None:
         self._inner, self._order, self._share = inner, order, share
@@ -80,8 +90,11 @@ class _Folding:
         # Negating every second sample mirrors a spectrum; an odd hop starts every second frame on one.
         signs = (-1.0) ** (self._stft.hop * (self._frames + np.arange(len(spectra))))
         self._frames = (self._frames + len(spectra)) % 2
-        rebuilt = signs[:, None] * np.conj(spectra * whitening)[:, ::-1] / whitening
-        high = np.s_[:, self._stft.bins // 2 :]
+        excitation, middle = spectra * whitening, self._stft.bins // 2
+        rebuilt = (
+            (signs * _edge_gain(excitation[:, :middle]))[:, None] * np.conj(excitation)[:, ::-1] / whitening
+        )
+        high = np.s_[:, middle:]
         spectra[high] += self._share * (rebuilt[high] - spectra[high])
         speech = self._stft.synthesise(spectra)
         return np.vstack([speech, self._powers.pop(len(speech))])

@@ -28,7 +28,7 @@ class Guide:
     """
 
     smoothing_seconds: float = 0.5
-    scale: float = 0.75
+    scale: float = 0.7
     floor: float = 0.08
     lowest_hz: float = 75.0
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ssmlib._types import Array
-from ssmlib.dsp.masking import masking_threshold
+from ssmlib.dsp.masking import bark, masking_threshold
 
 POST_EXPONENT = 1.15  # p of eq. 95
 OVERESTIMATE = 2.0  # of the noise, under the second masking rule
@@ -29,6 +29,8 @@ class MaskingRules:
         self._rate, self._shares = rate, shares
         self._fall_db = FORGETTING_DB_PER_SECOND * hop / rate
         self._loudest_db = -np.inf
+        # The threshold bounds the power in a whole critical band, so each bin may have only its share of it.
+        self._barks_per_bin = np.minimum(np.gradient(bark(np.linspace(0, rate / 2, len(shares)))), 1)
 
     def update(self, power: Array, noise: Array) -> tuple[Array, Array]:
         """Where the noise is masked (rule 1) and where the speech is (rule 2), each (frames, bands)."""
@@ -38,6 +40,6 @@ class MaskingRules:
         loudest_db = np.maximum.accumulate(risen)[1:] - fallen
         self._loudest_db = loudest_db[-1]
         to_spl = LOUDEST_SPL / 10 ** (loudest_db[:, None] / 10)
-        threshold = masking_threshold(speech * to_spl, self._rate) / to_spl
+        threshold = masking_threshold(speech * to_spl, self._rate) * self._barks_per_bin / to_spl
         speech, noise, threshold = (spectrum @ self._shares for spectrum in (speech, noise, threshold))
         return (noise < threshold) & (threshold < speech), (speech < threshold) & (threshold < noise)

@@ -17,6 +17,7 @@ from ssmlib.enhancers.subband.guide import Guide
 from ssmlib.enhancers.subband.rules import OVERESTIMATE, MaskingRules, post_gain
 
 MAX_NOISE_ORDER = 16
+NOISE_RANGE = 1e-8  # rounding ruins a filter's covariance if its noise falls much further than this
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Subband(Enhancer):
 
     Parameters
     ----------
-    core : the filter of every band that no range claims. `subband.settings` has cores sized for bands.
+    core : the filter of every band that no range claims. `subband.recipes` has cores sized for bands.
     noise_order : of each band's AR noise model (§8.2.1); 0 is one level a band (§8.2.2).
     masking : apply the psychoacoustic rules of §8.4.2.
     post : scale each band's output as in §8.4.1.
@@ -133,7 +134,7 @@ class _Bands:
         hop = self._frame * bands
         self._bank = FilterBank(method.bank, bands)
         self._stft = Stft(root_hann(method.overlap * hop) ** (method.overlap / 2), hop)
-        self._tracking = method.tracker.start(self._stft, rate)
+        self._tracking, self._loudest = method.tracker.start(self._stft, rate), 0.0
         self._guide = method.guide.start(self._stft, rate) if method.guide else None
         self._shares = self._bank.correlator(self._stft.bins, 1)[:, :, 0]
         self._rules = MaskingRules(rate, hop, self._shares) if method.masking else None
@@ -173,6 +174,8 @@ class _Bands:
     def _filter(self, subbands: Array, spectra: Array) -> None:
         power = spectra.real**2 + spectra.imag**2
         noise = self._tracking.update(power)
+        loudest = np.maximum(np.maximum.accumulate(noise.mean(axis=1)), self._loudest)
+        noise, self._loudest = np.maximum(noise, NOISE_RANGE * loudest[:, None]), loudest[-1]
         speech = self._guide(power, noise) if self._guide else power
         levels = noise @ self._shares
         self._noise.push(levels.T)

@@ -10,7 +10,9 @@ import ssmlib
 from ssmlib.dsp.buffers import Queue
 from ssmlib.dsp.trackers import KnownWhite
 from ssmlib.enhancers.cores.base import Core, Estimate
+from ssmlib.enhancers.cores.guided import GuidedKF
 from ssmlib.enhancers.subband.extension import BandwidthExtension
+from ssmlib.enhancers.subband.guide import Guide
 from ssmlib.enhancers.subband.rules import MaskingRules, post_gain
 from ssmlib.enhancers.subband.structure import Range, Subband
 
@@ -86,6 +88,7 @@ def test_the_noise_track_is_aligned_with_the_input(bands, bank):
 
 
 METHODS = [
+    Subband(GuidedKF(order=2), guide=Guide(), hop_ms=12, overlap=4),
     Subband(Scale(0.5), masking=True, post=True),
     Subband(Scale(0.5, lag=70), bands=4, noise_order=4, post=True),
     BandwidthExtension(Subband(Scale(0.5), post=True)),
@@ -111,14 +114,14 @@ def test_post_gain_uses_the_larger_of_the_band_and_overall_ratios():
 
 def test_masking_rules():
     shares, noise = np.eye(257)[:, [32, 200]], np.full((1, 257), 1.0)
-    noise[0, 150:] = 1e3
+    noise[0, 150:] = 10
     power = noise + 1e8 * shares[:, 0]
     noise_masked, speech_masked = MaskingRules(16_000, 256, shares).update(power, noise)
     assert noise_masked.tolist() == [[True, False]]
     assert speech_masked.tolist() == [[False, True]]
 
 
-@pytest.mark.parametrize("rate", [16_000, 11_050])
+@pytest.mark.parametrize("rate", [12_000, 11_050])
 @pytest.mark.parametrize(("averaged", "share"), [(False, 1.0), (True, 0.5)])
 def test_extension_mirrors_the_low_band_under_a_flat_envelope(rate, averaged, share):
     """The envelope is that of the white noise, and the enhancer is an oracle that returns a tone."""
@@ -126,13 +129,13 @@ def test_extension_mirrors_the_low_band_under_a_flat_envelope(rate, averaged, sh
     class Oracle(Subband):
         def start(self, rate, seed):
             source = Queue()
-            source.push(np.append(tone(1000, rate), np.zeros(rate)))
+            source.push(np.append(tone(2000, rate), np.zeros(rate)))
             process = staticmethod(lambda block: np.tile(source.pop(len(block)), (3, 1)))
             return type("Tone", (), {"delay": 0, "process": process})()
 
     out = ssmlib.enhance(WHITE[:rate], rate, BandwidthExtension(Oracle(Scale()), averaged, order=1))
     amplitudes = np.abs(np.fft.rfft(out)) / (rate / 4)
-    np.testing.assert_allclose(amplitudes[[1000, rate // 2 - 1000]], [1, share], atol=0.03)
+    np.testing.assert_allclose(amplitudes[[2000, rate // 2 - 2000]], [1, share], atol=0.03)
 
 
 @pytest.mark.parametrize(
@@ -143,6 +146,10 @@ def test_extension_mirrors_the_low_band_under_a_flat_envelope(rate, averaged, sh
         lambda: Subband(Scale(), noise_order=-1),
         lambda: Subband(Scale(), bank="fft"),
         lambda: Subband(Scale(), ranges=((0, 100, Scale()),)),
+        lambda: Subband(GuidedKF()),
+        lambda: Subband(Scale(), guide=Guide()),
+        lambda: Subband(Scale(), hop_ms=1),
+        lambda: Guide(floor=0),
         lambda: Range(200, 100, Scale()),
         lambda: BandwidthExtension(Scale()),
         lambda: BandwidthExtension(Subband(Scale()), order=0),
