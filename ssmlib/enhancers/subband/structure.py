@@ -17,7 +17,7 @@ from ssmlib.enhancers.subband.guide import Guide
 from ssmlib.enhancers.subband.rules import OVERESTIMATE, MaskingRules, post_gain
 
 MAX_NOISE_ORDER = 16
-NOISE_RANGE = 1e-8  # rounding ruins a filter's covariance if its noise falls much further than this
+NOISE_FLOOR = 1e-9  # of the loudest frame so far; rounding ruins a filter's covariance at much higher SNRs
 
 
 @dataclass(frozen=True)
@@ -174,8 +174,10 @@ class _Bands:
     def _filter(self, subbands: Array, spectra: Array) -> None:
         power = spectra.real**2 + spectra.imag**2
         noise = self._tracking.update(power)
-        loudest = np.maximum(np.maximum.accumulate(noise.mean(axis=1)), self._loudest)
-        noise, self._loudest = np.maximum(noise, NOISE_RANGE * loudest[:, None]), loudest[-1]
+        frames = subbands.reshape(self._bands, len(power), self._frame)
+        heard = np.maximum(power.mean(axis=1), np.einsum("btk,btk->t", frames, frames) / self._stft.hop)
+        loudest = np.maximum(np.maximum.accumulate(heard), self._loudest)
+        noise, self._loudest = np.maximum(noise, NOISE_FLOOR * loudest[:, None]), loudest[-1]
         speech = self._guide(power, noise) if self._guide else power
         levels = noise @ self._shares
         self._noise.push(levels.T)
