@@ -1,5 +1,6 @@
 """The `ssmlib` command. Each command imports what it needs, so that the others start quickly."""
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -75,9 +76,12 @@ def enhance(
 
     The output keeps the rate, the length, the channels and, where it can, the sample format.
     """
+    gc.disable()  # searching numba's modules for garbage would take a quarter of a short run
     from ssmlib.adapter.choice import parse_setting
     from ssmlib.commands.enhance import plan, run
 
+    gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unfinished files are removed
     work = plan(inputs, output, plot)
     if failed := run(work, jobs, settings=dict(map(parse_setting, settings)), **options):

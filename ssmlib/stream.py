@@ -20,6 +20,7 @@ from ssmlib.enhancers.named import DEFAULT
 BLOCK = 1 << 16
 """Samples that a whole signal is fed in: enough to hide Python's overhead, few enough to stay in cache."""
 
+_LOW_RATE = 16_000  # of a band that is split off, at most: settings are chosen at this rate
 _SILENCE_SECONDS = 0.002  # a longer run of exact zeros is digital silence
 
 
@@ -59,8 +60,8 @@ class Adapter:
         self._count = 0
 
     def _start(self) -> Processor:
-        enhancer, rate = self.enhancer, self.rate
-        factor = math.ceil(rate / (enhancer.max_rate or rate))
+        enhancer, rate, limit = self.enhancer, self.rate, self.enhancer.max_rate or self.rate
+        factor = math.ceil(rate / min(limit, _LOW_RATE)) if rate > limit else 1
         processor = enhancer.start(round(rate / factor), self._seed)
         if isinstance(enhancer, Function):
             return processor

@@ -75,8 +75,9 @@ def test_every_rate_gains_about_as_much_and_is_aligned(method, rate):
 def test_sound_above_a_method_s_band_is_kept_and_cleaned(method):
     high = functools.partial(above, 11_000, rate=48_000)
     clean = soxr.resample(CLEAN, RATE, 48_000)
-    clean += 0.5 * clean * np.cos(2 * np.pi * 15_000 * np.arange(len(clean)) / 48_000)
-    noisy = clean + np.random.default_rng(0).normal(0, 0.02, len(clean))
+    hiss, noise = np.random.default_rng(0).normal(size=(2, len(clean)))
+    clean[-9600:] = above(4000, 0.05 * hiss[:9600], 48_000) * np.hanning(9600)  # the last sound is an "s"
+    noisy = clean + 0.01 * noise
     assert snr(high(clean), high(run(method, noisy, 48_000))) > snr(high(clean), high(noisy)) + 1
 
 
