@@ -21,7 +21,6 @@ from math import exp, inf, sqrt
 from typing import Protocol
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ssmlib._jit import kernel
 from ssmlib._types import Array
@@ -171,13 +170,13 @@ class ThesisTracker(BlindTracker):
 class GerkmannHendriks(BlindTracker):
     """Averaging weighted by the probability that speech is absent (Gerkmann and Hendriks, 2012).
 
-    The paper's times are 0.072 s and 0.152 s (0.8 and 0.9 at a 16 ms hop); doubling the first takes less
+    The paper's times are 0.072 s and 0.152 s (0.8 and 0.9 at a 16 ms hop); these longer ones take less
     speech for noise. `speech_snr_db` is the SNR expected of a bin that holds speech. The noise's own
     peaks pass for speech; `correction` restores the mean for stationary noise.
     """
 
-    smoothing_seconds: float = 0.15
-    presence_seconds: float = 0.152
+    smoothing_seconds: float = 0.25
+    presence_seconds: float = 0.3
     speech_snr_db: float = 15.0
     correction: float = 1.25
 
@@ -197,7 +196,8 @@ def _gerkmann_hendriks(
     out = np.empty_like(power)
     for t in range(len(power)):
         for k in range(len(noise)):
-            speech = 1 / (1 + (1 + snr) * exp(-min(power[t, k] / noise[k] * snr / (1 + snr), 50.0)))
+            evidence = min(power[t, k] / noise[k] * snr / (1 + snr), 50.0)
+            speech = 1 / (1 + (1 + snr) * (1 - evidence / 4096) ** 4096)  # exp(−evidence), vectorised
             presence[k] = beta * presence[k] + (1 - beta) * speech
             if presence[k] > 0.99:  # "speech" that never pauses may be louder noise
                 speech = min(speech, 0.99)
@@ -257,6 +257,8 @@ class Tracking:
         independent = 1 + (whole - 1) * min(1, 1.7 / self._overlap)
         depth = (1 - 1 / (9 * independent) - 0.36 / sqrt(independent)) ** 3  # a Wilson-Hilferty quantile
         noise = _valleys(self._mean, self._valley_bins) / depth
+        peaks = _local_mean(self._mean / noise, self._valley_bins) / (1.5 + 1 / independent)
+        noise /= np.maximum(peaks, 1)  # among harmonics, even the valleys are speech
         if independent > 2:  # a rise beyond what chance explains is speech
             noise = np.minimum(noise, self._noise * (1 + 3 / (whole - 1) / sqrt(independent)))
         self._noise = noise
@@ -276,8 +278,14 @@ class Tracking:
 
 def _valleys(spectrum: Array, width: int) -> Array:
     """A morphological opening: peaks narrower than `width` bins are cut off, and slopes stay."""
-    lowest = sliding_window_view(np.pad(spectrum, width - 1, "edge"), width).min(axis=1)
-    return sliding_window_view(lowest, width).max(axis=1)
+    runs = np.arange(width)[:, None] + np.arange(len(spectrum) + width - 1)
+    lowest = spectrum.take(runs - width + 1, mode="clip").min(axis=0)
+    return lowest[runs[:, : len(spectrum)]].max(axis=0)
+
+
+def _local_mean(values: Array, width: int) -> Array:
+    extended = values.take(np.arange(-width, len(values) + width), mode="clip")
+    return np.convolve(extended, np.full(2 * width + 1, 1 / (2 * width + 1)), "valid")
 
 
 @kernel

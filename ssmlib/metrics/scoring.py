@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from ssmlib.adapter.checks import as_float, checked_audio, checked_rate, require_upright
 from ssmlib.metrics.asnr import asnr
+from ssmlib.metrics.bsd import bsd
+from ssmlib.metrics.cd import cepstral_distance
 from ssmlib.metrics.composite import REGRESSIONS, composite, composite_8k
 from ssmlib.metrics.csii import csii
 from ssmlib.metrics.llr import llr
@@ -40,6 +42,8 @@ MEASURES: dict[str, Measure] = {
     **{f"{name}_8k": partial(composite_8k, name) for name in REGRESSIONS},
     "llr": _wideband(llr),
     "wss": _wideband(wss),
+    "bsd": bsd,
+    "cd": _wideband(cepstral_distance),
 }
 LOWER_IS_BETTER = frozenset({"llr", "wss", "bsd", "cd"})
 THESIS_MEASURES = ("snr", "asnr", "csii", "wpesq", "csig_8k", "cbak_8k", "covl_8k")

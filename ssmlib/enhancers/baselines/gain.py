@@ -11,6 +11,8 @@ from ssmlib.dsp.stft import Stft
 from ssmlib.dsp.trackers import GerkmannHendriks, Tracker
 from ssmlib.enhancers.base import Enhancer, Processor, require
 
+PIECE = 16_384  # samples at a time, so that the frames stay in cache
+
 FrameFilter = Callable[[Array, Array, Array], Array]
 """Maps the noisy spectra, their power and the noise power to speech spectra. All are (frames, bins)."""
 
@@ -63,6 +65,8 @@ class _Filtering:
         self.delay = self._stft.delay
 
     def process(self, block: Array) -> Array:
+        if len(block) > PIECE:
+            return np.hstack([self.process(block[i : i + PIECE]) for i in range(0, len(block), PIECE)])
         spectra = self._stft.analyse(block)
         if not len(spectra):
             return np.zeros((3, 0))

@@ -31,12 +31,12 @@ class MMSE(SpectralGain):
     ----------
     snr : how the a-priori SNR is estimated: "decision-directed", from the last frame's output, or
         "cepstral", by smoothing in the cepstrum, which keeps more of the weak speech.
-    smoothing_seconds : the decision-directed rule's time constant; 0.4 is α = 0.98 at an 8 ms hop.
+    smoothing_seconds : the decision-directed rule's time constant; 0.3 is α = 0.95 at a 16 ms hop.
     least_snr_db : the floor of the a-priori SNR.
     """
 
     snr: str = "decision-directed"
-    smoothing_seconds: float = 0.4
+    smoothing_seconds: float = 0.3
     least_snr_db: float = -25
 
     curve: ClassVar[Curve] = (0.5, 3.5039473, 2.6228114, 0.8469363, 0.0, 0.0)

@@ -49,6 +49,7 @@ class _Thresholding:
         self._blocks = Stft(np.ones(size), size // 2, synthesis=root_hann(size) ** 2)
         hop = self._blocks.hop // FRAMES_PER_HOP
         self._frames = Stft(root_hann(2 * hop), hop)
+        self._offset = np.fft.rfft(root_hann(2 * hop)) / root_hann(2 * hop).sum()
         self._tracking = method.tracker.start(self._frames, rate)
         self._weights = _band_weights(self._levels, self._frames.size)
         self._variances = Queue(1 << self._levels)
@@ -56,7 +57,10 @@ class _Thresholding:
 
     def process(self, block: Array) -> Array:
         spectra, size = self._blocks.analyse(block), self._blocks.size
-        self._variances.push(self._weights @ self._tracking.update(abs(self._frames.analyse(block)) ** 2).T)
+        frames = self._frames.analyse(block)
+        frames -= frames[:, :1] * self._offset  # a DC offset would set the threshold of the whole lowest band
+        spectra[:, 0] = 0
+        self._variances.push(self._weights @ self._tracking.update(abs(frames) ** 2).T)
         if not len(spectra):
             return np.zeros((3, 0))
         noise = self._variances.pop(len(spectra) * FRAMES_PER_HOP).T[FRAMES_PER_HOP - 1 :: FRAMES_PER_HOP]
@@ -81,4 +85,4 @@ def _band_weights(levels: int, size: int) -> Array:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-WPT = WaveletPacket()
+WPT = WaveletPacket(threshold=1.6)  # the universal threshold removes much of the speech

@@ -210,6 +210,4 @@ CONFIGURATIONS = {
 }
 """The ten columns of the paper's Tables I and II."""
 
-MDKF = ModulationKalman(
-    priors="late", hop_ms=8, precleaner="two-sided", least_variance=0.5, tracker=GerkmannHendriks(0.3, 0.3)
-)
+MDKF = ModulationKalman(priors="late", hop_ms=8, precleaner="two-sided", least_variance=0.5)
