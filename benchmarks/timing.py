@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable
 
 
-def seconds(call: Callable[[], object], budget: float = 0.5) -> float:
+def seconds(call: Callable[[], object], budget: float = 0.5, warm_up: bool = True) -> float:
     """The least time of one call, over as many calls as fit the budget, after one that compiles."""
-    call()
+    if warm_up:
+        call()
     times: list[float] = []
     while sum(times) < budget and len(times) < 1000:
         start = time.process_time()
