@@ -30,6 +30,7 @@ from ssmlib.lab.jobs import Job, Runner
 from ssmlib.lab.mixtures import Mixture
 from ssmlib.lab.profiles import Sizes
 from ssmlib.lab.results import NOISY, half_width
+from ssmlib.stream import Adapter
 
 
 def _refuse_unknown_parameters() -> None:
@@ -55,6 +56,11 @@ def _real_time_factor(method: Any, mixture: Mixture) -> float:
         output(method, mixture)
         runs += 1
     return runs * mixture.seconds / spent
+
+
+def _delay_ms(method: Any, rate: int) -> float | None:
+    adapter = Adapter(rate, method)
+    return getattr(method, "delay_ms", None) if adapter.enhancer.max_seconds else 1000 * adapter.delay / rate
 
 
 class Book:
@@ -144,6 +150,13 @@ class Book:
         """Seconds of audio for each second of one core, once compiled."""
         return pd.Series(self._each(_real_time_factor, methods, mixture), name="× real time")
 
+    def delays(self, methods: grid.Methods, rate: int = 16_000) -> pd.Series:
+        """Milliseconds from input to output; NaN for a method that needs the whole signal."""
+        chosen = grid.labelled(methods, self._overrides)
+        return pd.Series(
+            {label: _delay_ms(m, rate) for label, m in chosen.items()}, dtype=float, name="delay (ms)"
+        )
+
     def _each(self, function: Any, methods: grid.Methods, mixture: Mixture, *args: Any) -> dict[str, Any]:
         chosen, shared = grid.labelled(methods, self._overrides), identity((function, mixture.digest, args))
         jobs = [
@@ -213,7 +226,7 @@ class Book:
         sizes: Any = None,
         *,
         labels: Mapping[str, str] | None = None,
-        digits: int = 2,
+        digits: tables.Digits = 2,
         collapsed: bool = False,
         compare: bool = True,
     ) -> None:

@@ -12,7 +12,7 @@ from ssmlib import audio
 from ssmlib._sources import DATA
 from ssmlib._types import Array
 from ssmlib.lab import downloads, synthetic
-from ssmlib.lab.editing import faded, loop, passage, read, trimmed
+from ssmlib.lab.editing import faded, loop, passage, read, take_turns, trimmed
 from ssmlib.lab.mixtures import Mixture, mix
 
 LEVELS = ("VL", "L", "M", "H")
@@ -25,6 +25,7 @@ INPUT_SNRS = {  # dB at each level, from §2.2 of the thesis
 }
 WHITE, COLOURED = ("WGN",), ("CAF", "FAC", "MIL", "CAR")
 PASSAGE_SECONDS = 30.0
+CLIP_SNRS = (5, 0, 10, -5, 15)
 THESIS_SENTENCES = (
     "dr1-fvmh0/sa1",
     "dr1-mcpm0/si564",
@@ -57,6 +58,8 @@ class Corpus:
         self.passage()
         for name in self.noises:
             self.noise(name, 1)
+        for files in self.pairs:
+            _pair(files, self.rate)
 
     def sentence(self, index: int, rate: int | None = None) -> Array:
         """One sentence, trimmed and at the standard level. Neighbours differ in talker where they can."""
@@ -103,31 +106,45 @@ class Corpus:
 
         A sentence has 0.5 s of pause before it and 0.25 s after, which the SNR does not count.
         """
-        mixtures = []
-        for index in range(count):
-            speech = faded(self.sentence(index, rate), rate)
-            clean = np.pad(speech, (rate // 2, rate // 4))
-            pauses_db = 10 * np.log10(len(clean) / len(speech))
-            for role, snr in itertools.product(noises, snrs):
-                noise = self.noise(role, len(clean), rate, start=index * 7 * rate // 5)
-                name = self.roles.get(role, role)
-                label = f"{name} at {snr:g} dB, sentence {index + 1}"
-                mixture = mix(clean, noise, rate, snr - pauses_db, label)
-                mixture.tags.update(input_snr=snr, noise=role, noise_name=name, sentence=index)
-                mixtures.append(mixture)
-        return mixtures
+        return [
+            self._sentence_in(index, noise, snr, rate)
+            for index, noise, snr in itertools.product(range(count), noises, snrs)
+        ]
 
-    def recorded_mixtures(self) -> list[Mixture]:
-        """Every pair of a folder that holds `clean/` and `noisy/`."""
-        return [_pair(*files, self.rate) for files in self.pairs]
+    def _sentence_in(self, index: int, role: str, snr: float, rate: int) -> Mixture:
+        speech, name = faded(self.sentence(index, rate), rate), self.roles.get(role, role)
+        clean = np.pad(speech, (rate // 2, rate // 4))
+        pauses_db = 10 * np.log10(len(clean) / len(speech))
+        noise = self.noise(role, len(clean), rate, start=index % 100 * 7 * rate // 5)
+        mixture = mix(clean, noise, rate, snr - pauses_db, f"{name} at {snr:g} dB, sentence {index + 1}")
+        mixture.tags.update(input_snr=snr, noise=role, noise_name=name, sentence=index)
+        return mixture
+
+    @property
+    def clip_count(self) -> int:
+        """How many of `clips` it takes to use every recording."""
+        return len(self.pairs) or max(len(self.speech), len(self.noises))
+
+    def clips(self, count: int, rate: int = 16_000) -> list[Mixture]:
+        """Test clips that each have a sentence of their own, and take the noises and the SNRs in turn.
+
+        A folder of pairs gives its own, evenly spread over the folder if `count` is less than all.
+        """
+        if self.pairs:
+            chosen = np.unique(np.linspace(0, len(self.pairs) - 1, count).round().astype(int))
+            return [_pair(self.pairs[index], rate, sentence=int(index)) for index in chosen]
+        names = list(self.noises)
+        snrs = take_turns(CLIP_SNRS, count, alongside=len(names))
+        return [self._sentence_in(i, names[i % len(names)], snr, rate) for i, snr in enumerate(snrs)]
 
 
-def _pair(clean_file: Path, noisy_file: Path, rate: int) -> Mixture:
+def _pair(files: tuple[Path, Path], rate: int, **tags: object) -> Mixture:
+    clean_file, noisy_file = files
     clean, noisy = read(clean_file, rate), read(noisy_file, rate)
     if abs(len(clean) - len(noisy)) > 1:  # resampling may round two rates differently
         raise ValueError(f"{clean_file} and {noisy_file} differ in length")
     clean, noisy = clean[: len(noisy)], noisy[: len(clean)]
-    return Mixture(clean, noisy - clean, rate, noisy_file.name)
+    return Mixture(clean, noisy - clean, rate, noisy_file.name, tags)
 
 
 def _recording(file: Path | str) -> Source:

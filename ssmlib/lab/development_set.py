@@ -7,7 +7,7 @@ import numpy as np
 
 from ssmlib._types import Array
 from ssmlib.lab import downloads, synthetic
-from ssmlib.lab.editing import faded, loop, read, trimmed
+from ssmlib.lab.editing import faded, loop, read, take_turns, trimmed
 from ssmlib.lab.mixtures import Mixture, mix
 
 NOISES = (
@@ -67,9 +67,8 @@ def development(
     if unknown := set(noises) - set(NOISES):
         raise ValueError(f"unknown noise {unknown.pop()!r}; choose from {', '.join(NOISES)}")
     samples, mixtures = round(seconds * rate), []
-    for index in range(count):
+    for index, snr in enumerate(take_turns(snrs, count, alongside=len(noises))):
         talker, name = talkers()[index % len(talkers())], noises[index % len(noises)]
-        snr = snrs[(index + index // np.lcm(len(noises), len(snrs))) % len(snrs)]
         speech = np.resize(trimmed(_load(talker, rate), rate), round(0.75 * samples))
         halves = [np.pad(faded(half, rate), (samples // 10, 0)) for half in np.array_split(speech, 2)]
         clean = np.pad(np.concatenate(halves), (0, samples))[:samples]

@@ -1,6 +1,7 @@
 """From recordings to test material: reading, looping, trimming and spacing."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -60,3 +61,8 @@ def passage(sentences: Iterable[Array], seconds: float, rate: int) -> Array:
     gap = (samples - sum(map(len, parts))) // len(parts)
     spaced = np.concatenate([np.pad(part, (gap // 2, gap - gap // 2)) for part in parts])
     return np.pad(spaced, (0, samples - len(spaced)))
+
+
+def take_turns(snrs: Sequence[float], count: int, alongside: int) -> list[float]:
+    """SNRs in rotation, skipping ahead so that each meets every one of `alongside` rotating noises."""
+    return [snrs[(i + i // math.lcm(alongside, len(snrs))) % len(snrs)] for i in range(count)]

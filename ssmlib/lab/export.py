@@ -1,5 +1,6 @@
 """Writes a run to a folder fit to commit: Markdown, figures, CSV and provenance, with no audio."""
 
+import re
 import shutil
 import threading
 from pathlib import Path
@@ -24,12 +25,16 @@ This folder is generated; `make results` refreshes it. A + after a commit marks 
 """
 
 
+def _links_to_markdown(text: str) -> str:
+    return re.sub(r"\.ipynb(?=[#)])", ".md", text)
+
+
 def _output(output: Any, chapter: str) -> str:
     data = output.get("data", {})
     if file := output.get("metadata", {}).get("ssmlib", {}).get("figure"):
         return f"![{Path(file).stem}](figures/{chapter}/{file})"
     if "text/markdown" in data:
-        return data["text/markdown"]
+        return _links_to_markdown(data["text/markdown"])
     text = data.get("text/plain") or (output.text if output.get("name") == "stdout" else "")
     return f"```text\n{text.rstrip()}\n```" if text else ""
 
@@ -38,7 +43,7 @@ def to_markdown(notebook: Any, chapter: str) -> str:
     blocks = []
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
-            blocks.append(cell.source.replace(".ipynb", ".md"))
+            blocks.append(_links_to_markdown(cell.source))
         elif cell.cell_type == "code" and not is_parameters(cell):
             if not is_prose(cell):
                 code = f"```python\n{cell.source.strip()}\n```"

@@ -25,7 +25,9 @@ def _with_tracker(value: Any, tracker: Tracker) -> Any:
         return tracker
     if not isinstance(value, Enhancer) or not dataclasses.is_dataclass(value):
         return value
-    parts = {part.name: _with_tracker(getattr(value, part.name), tracker) for part in dataclasses.fields(value)}
+    parts = {
+        part.name: _with_tracker(getattr(value, part.name), tracker) for part in dataclasses.fields(value)
+    }
     return dataclasses.replace(value, **parts)
 
 
@@ -63,7 +65,9 @@ class _Hinted(Core):
     def process(self, state: list[Any], block: Array, noise: NoiseModel | None) -> Estimate:
         now = state[1] + np.arange(block.shape[1])
         state[1] += block.shape[1]
-        hints = Hints(*(track.take(now, axis=0, mode="clip") if len(track) else track for track in self.hints))
+        hints = Hints(
+            *(track.take(now, axis=0, mode="clip") if len(track) else track for track in self.hints)
+        )
         return self.core.process(state[0], block, noise, hints)
 
 
@@ -71,7 +75,9 @@ def analyse(clean: Array, order: int, rate: int) -> tuple[Array, Array]:
     """The AR coefficients at each sample, fitted to 32 ms every 8 ms, and the residual that they leave."""
     hop = round(0.008 * rate)
     padded, window = np.pad(clean, (3 * hop // 2, 4 * hop)), np.hanning(4 * hop)
-    fits = [ar.fit(window * padded[k : k + 4 * hop], order, "yule-walker")[0] for k in range(0, len(clean), hop)]
+    fits = [
+        ar.fit(window * padded[k : k + 4 * hop], order, "yule-walker")[0] for k in range(0, len(clean), hop)
+    ]
     a = np.repeat(fits, hop, axis=0)[: len(clean)]
     past = np.lib.stride_tricks.sliding_window_view(np.pad(clean, (order, 0)), order)[:-1, ::-1]
     return a, clean - np.sum(a * past, axis=1)

@@ -10,7 +10,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 import soundfile
 import soxr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
@@ -33,6 +36,7 @@ STYLE: dict[Any, Any] = {
     "lines.markersize": 4,
 }
 RANGE_DB = 70
+_DIRECTIONS = ((-1, 0), (1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1))
 _MP3_RATES = (16_000, 24_000, 32_000, 48_000)
 
 
@@ -90,3 +94,23 @@ def players(signals: Mapping[str, Array], rate: int) -> str:
         figures.append(f"<div><small>{html.escape(label)}</small><br>{player}</div>")
     layout = "display:flex;flex-wrap:wrap;gap:.6em"
     return f'<div class="players tex2jax_ignore mathjax_ignore" style="{layout}">{"".join(figures)}</div>'
+
+
+def label_points(axis: Axes, points: Mapping[str, tuple[float, float]]) -> None:
+    """Name each point, on the first side where the name covers no other name or point."""
+    axis.figure.canvas.draw()
+    at = {name: axis.transData.transform(point) for name, point in points.items()}
+    taken = [Bbox(np.array([pixel - 3, pixel + 3])) for pixel in at.values()]
+    spots = [np.multiply(direction, reach) for reach in (4, 12, 22, 34) for direction in _DIRECTIONS]
+    line = {"arrowstyle": "-", "linewidth": 0.4, "color": "grey", "shrinkA": 0}
+    pixels = axis.figure.dpi / 72
+    for name, point in points.items():
+        label = axis.annotate(name, point, (0, 0), textcoords="offset points", size=8, arrowprops=line)
+        half = np.array(Text.get_window_extent(label).size) / 2
+        for spot in spots:
+            centre = spot * pixels + np.sign(spot) * half
+            box = Bbox(at[name] + centre + np.array([-half, half]))
+            if not box.count_overlaps(taken) and axis.bbox.count_contains(box.corners()) == 4:
+                break
+        label.set(position=centre / pixels, ha="center", va="center", in_layout=False)
+        taken.append(box)

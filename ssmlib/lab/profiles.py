@@ -17,6 +17,7 @@ SIZES: dict[str, tuple[Any, Any, Any]] = {
     "particles": (128, 512, 1000),
     "npf_particles": (128, 512, 10_000),
     # Chapter 02
+    "toy_runs": (5, 40, 200),
     # Chapters 03 to 06
     # Chapters 07 to 09
     # Chapter 10
@@ -27,6 +28,9 @@ SIZES: dict[str, tuple[Any, Any, Any]] = {
     "learned_sentences": (2, 12, 40),
     "learned_snrs": ((0, 10), (-5, 0, 5, 10, 15), (-5, 0, 5, 10, 15)),
     # Chapter 13
+    "scoreboard_clips": (8, 70, 350),
+    "own_clips": (10, None, None),  # from a folder of one's own; None takes them all
+    "timed_seconds": (1, 10, 30),
 }
 
 

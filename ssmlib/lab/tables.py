@@ -20,6 +20,9 @@ HEADINGS = {
 }
 _PUBLISHED = "published "
 
+Digits = int | Mapping[str, int]
+"""Decimals for all columns, or by column, with 2 for those not named."""
+
 
 def plain(text: object) -> str:
     """Text that Markdown shows as it is."""
@@ -52,7 +55,7 @@ def _text(value: Any, digits: int) -> str:
     return str(value)
 
 
-def _cells(frame: pd.DataFrame, digits: int) -> tuple[list[str], list[list[tuple[str, str]]]]:
+def _cells(frame: pd.DataFrame, digits: Digits) -> tuple[list[str], list[list[tuple[str, str]]]]:
     """The headings, and each row's cells as (ours, published)."""
     columns = [column for column in frame.columns if not str(column).startswith(_PUBLISHED)]
     indexed = not isinstance(frame.index, pd.RangeIndex) or frame.index.name is not None
@@ -68,14 +71,15 @@ def _cells(frame: pd.DataFrame, digits: int) -> tuple[list[str], list[list[tuple
         for column in columns:
             theirs = row.get(f"{_PUBLISHED}{column}", np.nan)
             printed = _text(theirs, printed_digits)
-            cells.append((_text(row[column], digits), "" if pd.isna(theirs) else f"{printed}{doubt}"))
+            decimals = digits if isinstance(digits, int) else digits.get(column, 2)
+            cells.append((_text(row[column], decimals), "" if pd.isna(theirs) else f"{printed}{doubt}"))
         rows.append(cells)
         above = keys
     names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in columns]
     return levels + [HEADINGS.get(name, name) for name in names], rows
 
 
-def to_html(frame: pd.DataFrame, digits: int) -> str:
+def to_html(frame: pd.DataFrame, digits: Digits) -> str:
     headings, rows = _cells(frame, digits)
 
     def cell(ours: str, theirs: str) -> str:
@@ -88,7 +92,7 @@ def to_html(frame: pd.DataFrame, digits: int) -> str:
     return f'<div class="scores tex2jax_ignore mathjax_ignore">{table}</div>'
 
 
-def to_markdown(frame: pd.DataFrame, digits: int) -> str:
+def to_markdown(frame: pd.DataFrame, digits: Digits) -> str:
     headings, rows = _cells(frame, digits)
     lines = [[plain(heading) for heading in headings], ["---"] * len(headings)]
     lines += [[plain(f"{ours} ({theirs})" if theirs else ours) for ours, theirs in row] for row in rows]

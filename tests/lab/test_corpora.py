@@ -77,7 +77,7 @@ def test_own_speech_and_noise_at_any_rate(tmp_path):
 
 def test_own_pairs_are_matched_by_name(tmp_path, mixtures):
     write(tmp_path, {"clean/a.wav": (mixtures[1].clean, 16_000), "noisy/a.flac": (mixtures[1].noisy, 16_000)})
-    (pair,) = corpus(tmp_path).recorded_mixtures()
+    (pair,) = corpus(tmp_path).clips(5)
     assert snr(pair) == pytest.approx(snr(mixtures[1]), abs=0.01)
     write(tmp_path, {"noisy/b.wav": (mixtures[1].noisy, 16_000)})
     with pytest.raises(ValueError, match=r"b\.wav has no partner"):
