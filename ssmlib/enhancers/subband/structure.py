@@ -17,6 +17,7 @@ from ssmlib.enhancers.subband.guide import Guide
 from ssmlib.enhancers.subband.rules import OVERESTIMATE, MaskingRules, post_gain
 
 MAX_NOISE_ORDER = 16
+MOST_POWER = 4  # a frame's, over its input's: after a click the models are wrong, and a smoother can ring
 NOISE_FLOOR = 1e-9  # of the loudest frame so far; rounding ruins a filter's covariance at much higher SNRs
 
 
@@ -103,6 +104,10 @@ def band_models(psd: Array, correlator: Array) -> NoiseModel:
     return NoiseModel(a.reshape(len(psd), bands, lags - 1), variance.reshape(len(psd), bands))
 
 
+def _frame_power(frames: Array) -> Array:
+    return np.einsum("btk,btk->bt", frames, frames) / frames.shape[2]
+
+
 class _Lanes:
     """One core at work on some of the bands, with its delay taken out."""
 
@@ -175,7 +180,7 @@ class _Bands:
         power = spectra.real**2 + spectra.imag**2
         noise = self._tracking.update(power)
         frames = subbands.reshape(self._bands, len(power), self._frame)
-        heard = np.maximum(power.mean(axis=1), np.einsum("btk,btk->t", frames, frames) / self._stft.hop)
+        heard = np.maximum(power.mean(axis=1), _frame_power(frames).mean(axis=0))
         loudest = np.maximum(np.maximum.accumulate(heard), self._loudest)
         noise, self._loudest = np.maximum(noise, NOISE_FLOOR * loudest[:, None]), loudest[-1]
         speech = self._guide(power, noise) if self._guide else power
@@ -186,7 +191,7 @@ class _Bands:
             noise_masked, speech_masked = self._rules.update(power, noise)
             caution[speech_masked] = OVERESTIMATE
             self._untouched.push(noise_masked.T)
-            self._noisy.push(subbands)
+        self._noisy.push(subbands)
         for lanes in self._lanes:
             lanes.process(subbands, noise, caution, speech)
 
@@ -195,13 +200,16 @@ class _Bands:
         speech, variance = both = np.empty((2, *shape))
         for lanes in self._lanes:
             both[:, lanes.bands] = lanes.output.pop(frames * self._frame).reshape(2, -1, *shape[1:])
-        noise = self._noise.pop(frames)
+        noisy, noise = self._noisy.pop(frames * self._frame).reshape(shape), self._noise.pop(frames)
         if self._rules:
             untouched = self._untouched.pop(frames) > 0
-            speech[untouched] = self._noisy.pop(frames * self._frame).reshape(shape)[untouched]
+            speech[untouched] = noisy[untouched]
             variance[untouched] = noise[untouched, None]
+        power, most = _frame_power(speech), MOST_POWER * _frame_power(noisy)
+        gain = np.sqrt(np.divide(most, power, out=np.ones(power.shape), where=power > most))
         if self._post:
-            speech *= post_gain(np.mean(speech**2, axis=2).T, noise.T).T[:, :, None]
+            gain *= post_gain(np.minimum(power, most).T, noise.T).T
+        speech *= gain[:, :, None]
         powers = variance.mean(axis=0).ravel(), np.repeat(noise.mean(axis=0), self._frame)
         self._powers.push(np.repeat(powers, self._bands, axis=1))
         samples = self._bank.synthesise(speech.reshape(self._bands, -1))

@@ -113,8 +113,8 @@ def test_post_gain_uses_the_larger_of_the_band_and_overall_ratios():
 
 
 def test_masking_rules():
-    shares, noise = np.eye(257)[:, [32, 200]], np.full((1, 257), 1.0)
-    noise[0, 150:] = 10
+    shares, noise = np.eye(257)[:, [32, 60]], np.full((1, 257), 1.0)
+    noise[0, 40:] = 1e4
     power = noise + 1e8 * shares[:, 0]
     noise_masked, speech_masked = MaskingRules(16_000, 256, shares).update(power, noise)
     assert noise_masked.tolist() == [[True, False]]
