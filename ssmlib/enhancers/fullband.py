@@ -26,7 +26,7 @@ class Fullband(Enhancer):
     --------
     >>> from ssmlib.enhancers import KEM
     >>> Fullband(KEM(fit="burg"), noise_fit="mse").label
-    'KEM_Burg+MSE'
+    'KEM-Burg+MSE'
     """
 
     core: Core

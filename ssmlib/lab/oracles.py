@@ -90,14 +90,15 @@ class KnownSpeech:
     Parameters
     ----------
     known : "nothing"; "coefficients", the AR model of the clean speech; "variance", the power of that
-        model's residual over the surrounding 2 ms; or "excitation", the residual itself.
+        model's residual over the surrounding 2 ms; "excitation", the residual itself; or "model", the
+        coefficients and the variance together.
     """
 
     known: str
     core: RBPF = field(default_factory=RBPF)
 
     def __post_init__(self) -> None:
-        require_choice("known", self.known, ("nothing", "coefficients", "variance", "excitation"))
+        require_choice("known", self.known, ("nothing", "coefficients", "variance", "excitation", "model"))
 
     @property
     def label(self) -> str:
@@ -111,5 +112,6 @@ class KnownSpeech:
             "coefficients": Hints(coefficients=a),
             "variance": Hints(variance=power),
             "excitation": Hints(excitation=residual),  # σg is left to cover the error in the AR model
+            "model": Hints(coefficients=a, variance=power),
         }
         return KnownVariance(_Hinted(self.core, hints[self.known])).reveal(clean, noise, rate)

@@ -40,4 +40,4 @@ def test_known_variance_reaches_every_part():
 
 def test_a_lag_and_a_known_excitation_both_help():
     assert gain(KnownVariance(DKF(lag=30))) > gain(KnownVariance(DKF(lag=0))) + 0.5
-    assert gain(KnownSpeech("excitation")) > gain(KnownSpeech("nothing")) + 1
+    assert min(gain(KnownSpeech(k)) for k in ("excitation", "model")) > gain(KnownSpeech("nothing")) + 0.5

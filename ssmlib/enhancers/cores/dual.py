@@ -112,7 +112,7 @@ class _Dual(AdaptiveCore):
     @property
     def label(self) -> str:
         neurons = f"({self.model.neurons})" if self.model.squash else ""
-        return f"{type(self).__name__}{'_f' if self.passes else ''}{neurons}{'-R' if self.augmented else ''}"
+        return f"{type(self).__name__}{'-f' if self.passes else ''}{neurons}{'-R' if self.augmented else ''}"
 
     def start(self, lanes: int, seed: int, noise_order: int = 0) -> _State:
         layout, model = Layout.of(self.order, noise_order, self.delay, self.augmented), self.model

@@ -16,7 +16,7 @@ from ssmlib.filters.companion import COV, MEAN, SLOPE, SPREAD, Layout
 from ssmlib.filters.simd import WIDTH, aligned_zeros, padded, strip
 
 _FITS = {"gannot": -1, "burg": ar.BURG, "covariance": ar.COVARIANCE, "modified": ar.MODIFIED}
-_LABELS = {"gannot": "KEM", "burg": "KEM_Burg", "covariance": "KEM_Cov", "modified": "KEM_Mcov"}
+_LABELS = {"gannot": "KEM", "burg": "KEM-Burg", "covariance": "KEM-Cov", "modified": "KEM-Mcov"}
 NOISY, CLEAN = range(2)
 # The fits see lightly smoothed samples. Fully smoothed ones lose more of their residual with each pass.
 FIT_LAG = 3

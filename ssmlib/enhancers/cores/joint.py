@@ -105,7 +105,7 @@ class JUKF(AdaptiveCore):
 
     @property
     def label(self) -> str:
-        return f"JUKF_Nonlin({self.neurons})" if self.neurons else "JUKF_Lin"
+        return f"JUKF-Nonlin({self.neurons})" if self.neurons else "JUKF-Lin"
 
     def start(self, lanes: int, seed: int, noise_order: int = 0) -> _State:
         model = Model.of(self.order, self.neurons)

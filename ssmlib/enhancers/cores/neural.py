@@ -254,8 +254,7 @@ class NPF(ParticleCore):
 
     @property
     def label(self) -> str:
-        """The thesis's NPF-DMB, with a lower-case letter for its bar: dual, multiple neurons, biased."""
-        return "NPF-" + "dD"[self.dual] + "mM"[self.neurons > 1] + "bB"[self.bias]
+        return f"NPF({'dual' if self.dual else 'joint'}, {self.neurons}{', bias' if self.bias else ''})"
 
     def start(self, lanes: int, seed: int, noise_order: int = 0) -> _State:
         rng = np.random.default_rng(seed)
