@@ -36,7 +36,7 @@ class Binaural(Enhancer):
 
     tracker: Tracker = field(default_factory=GerkmannHendriks)
     frame_ms: float = 32
-    seconds: float = 2.0
+    seconds: float = 1.0
     width: float = 0.14
     adaptation: float = 0.5
     coupling: str = "joint"
