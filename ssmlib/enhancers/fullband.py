@@ -40,7 +40,7 @@ class Fullband(Enhancer):
 
     @property
     def max_rate(self) -> int:
-        return 24_000
+        return 20_000
 
     @property
     def label(self) -> str:

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ssmlib._jit import FAST_MATH
 from ssmlib._types import Array
@@ -26,6 +26,7 @@ _INDEX = ir.IntType(32)
 # For annotations: these exist only in compiled code.
 Vector = Any
 Strip = Any
+intrinsic: Callable[[Any], Any] = extending.intrinsic  # a caller leaves out an intrinsic's first argument
 
 
 def padded(count: int) -> int:

@@ -9,15 +9,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import uniform_filter1d
 
 from ssmlib._types import Array
-from ssmlib.dsp import ar
+from ssmlib.dsp import allpole
 from ssmlib.dsp.trackers import KnownWhite, Tracker
 from ssmlib.enhancers.base import Enhancer, require_choice
 from ssmlib.enhancers.cores.base import Core, Estimate, NoiseModel
 from ssmlib.enhancers.cores.rbpf import RBPF, Hints
 from ssmlib.enhancers.fullband import Fullband
+
+SPECTRAL_FLOOR = 1e-3
 
 
 def _with_tracker(value: Any, tracker: Tracker) -> Any:
@@ -74,12 +77,12 @@ class _Hinted(Core):
 def analyse(clean: Array, order: int, rate: int) -> tuple[Array, Array]:
     """The AR coefficients at each sample, fitted to 32 ms every 8 ms, and the residual that they leave."""
     hop = round(0.008 * rate)
-    padded, window = np.pad(clean, (3 * hop // 2, 4 * hop)), np.hanning(4 * hop)
-    fits = [
-        ar.fit(window * padded[k : k + 4 * hop], order, "yule-walker")[0] for k in range(0, len(clean), hop)
-    ]
-    a = np.repeat(fits, hop, axis=0)[: len(clean)]
-    past = np.lib.stride_tricks.sliding_window_view(np.pad(clean, (order, 0)), order)[:-1, ::-1]
+    frames = sliding_window_view(np.pad(clean, (3 * hop // 2, 4 * hop)), 4 * hop)[::hop] * np.hanning(4 * hop)
+    power = abs(np.fft.rfft(frames, 8 * hop)) ** 2
+    # Without a floor, the empty top band of upsampled speech makes it look almost perfectly predictable.
+    power += SPECTRAL_FLOOR * power.mean(axis=1, keepdims=True) + 1e-30
+    a = np.repeat(allpole.fit_many(power, order, "yw")[0], hop, axis=0)[: len(clean)]
+    past = sliding_window_view(np.pad(clean, (order, 0)), order)[:-1, ::-1]
     return a, clean - np.sum(a * past, axis=1)
 
 

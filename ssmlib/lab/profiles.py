@@ -19,6 +19,13 @@ SIZES: dict[str, tuple[Any, Any, Any]] = {
     # Chapter 02
     "toy_runs": (5, 40, 200),
     # Chapters 03 to 06
+    "particle_runs": (1, 3, 10),  # seeds averaged in white noise
+    "cloud_seconds": (1, 2, 30),  # Table 12, Figures 5 and 11
+    "cloud_sizes": ((16, 100), (100, 200, 400, 600, 1000, 1500), (100, 200, 400, 600, 1000, 1500)),
+    "cloud_runs": (2, 5, 10),
+    "histogram_particles": (32, 400, 1200),
+    "histogram_runs": (24, 100, 1000),
+    "particle_counts": ((32, 128, 512), (32, 128, 512, 2048, 8192), (100, 300, 1000, 3000, 10_000)),
     # Chapters 07 to 09
     # Chapter 10
     "oracle_seeds": (1, 3, 10),

@@ -68,7 +68,11 @@ def test_yule_walker_is_the_toeplitz_solution_and_itakura_saito_agrees():
 
 @pytest.mark.parametrize(
     ("cost", "method"),
-    [(cost, method) for cost in ("rms", "mse") for method in ("newton", "profile", "gauss-newton", "levenberg")]
+    [
+        (cost, method)
+        for cost in ("rms", "mse")
+        for method in ("newton", "profile", "gauss-newton", "levenberg")
+    ]
     + [("cosh", method) for method in ("steepest", "profile", "quasi-newton")]
     + [("is", "quasi-newton"), ("rms", "steepest")],
 )

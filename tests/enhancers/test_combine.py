@@ -33,7 +33,9 @@ def test_mixing_filter_finds_the_share_when_the_estimates_are_independent_of_the
 
 
 def test_known_variance_reaches_every_part():
-    method = KnownVariance(Combine(Fullband(DKF()), LogMMSE())).reveal(MIXTURE.clean, MIXTURE.noise, MIXTURE.rate)
+    method = KnownVariance(Combine(Fullband(DKF()), LogMMSE())).reveal(
+        MIXTURE.clean, MIXTURE.noise, MIXTURE.rate
+    )
     assert method.first.tracker == method.second.tracker
     assert method.first.tracker.variance == pytest.approx(np.mean(MIXTURE.noise**2))
 

@@ -25,7 +25,10 @@ CORES = [
     *(core(**SMALL, passes=passes) for core in (DKF, DEKF, DUKF) for passes in (0, 3)),
     *(core(**SMALL, neurons=4) for core in (DEKF, DUKF)),
     *(JUKF(**SMALL, neurons=neurons) for neurons in (0, 1, 4)),
-    *(KEM(**SMALL, fit=fit, iterations=2, subtraction=1) for fit in ("gannot", "burg", "covariance", "modified")),
+    *(
+        KEM(**SMALL, fit=fit, iterations=2, subtraction=1)
+        for fit in ("gannot", "burg", "covariance", "modified")
+    ),
     KGD(**SMALL),
     RBPF(**SMALL, particles=100),
     Averaged(RBPF(**SMALL, particles=50)),

@@ -50,4 +50,6 @@ def test_equals_filterpy_on_the_matrices_of_eq_23(order, noise_order, augmented)
         peer.predict()
         peer.update(sample)
         expected = peer.x[order - 1, 0], peer.y.item(), peer.S.item()
-        assert (got.mean[k], got.innovation[k], got.innovation_variance[k]) == pytest.approx(expected, abs=1e-9)
+        assert (got.mean[k], got.innovation[k], got.innovation_variance[k]) == pytest.approx(
+            expected, abs=1e-9
+        )

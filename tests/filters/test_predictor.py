@@ -40,7 +40,9 @@ def test_unscented_matches_filterpy_sigma_points(neurons, first, count):
 
     rule = MerweScaledSigmaPoints(count, alpha=1, beta=2, kappa=0)
     offsets = rule.sigma_points(np.zeros(count), cov)
-    values = np.array([predict(model, point + np.pad(d, (first, len(point) - first - count)), 1) for d in offsets])
+    values = np.array(
+        [predict(model, point + np.pad(d, (first, len(point) - first - count)), 1) for d in offsets]
+    )
     spread = values - rule.Wm @ values
     assert mean == pytest.approx(rule.Wm @ values, abs=1e-5)
     assert slope @ cov @ slope + missed == pytest.approx(rule.Wc @ spread**2, rel=1e-4)

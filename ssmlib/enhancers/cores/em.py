@@ -112,9 +112,7 @@ def _em(
                 companion.copy(state.moments[lane], moments)
                 for k in range(start, start + frame):
                     predicted = companion.linear_prediction(f, settings.order)
-                    companion.advance(
-                        f, layout, predicted, q, b[t, lane], r[t, lane], z[lane, k]
-                    )
+                    companion.advance(f, layout, predicted, q, b[t, lane], r[t, lane], z[lane, k])
                     out[0, lane, k], out[1, lane, k] = f[MEAN, settings.lag], f[SPREAD, settings.lag]
                     window[CLEAN, context + k - start - fit_lag] = f[MEAN, fit_lag]
                     if settings.fit < 0:

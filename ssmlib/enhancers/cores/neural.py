@@ -272,13 +272,21 @@ class NPF(ParticleCore):
         consensus = aligned_zeros((lanes, model.size + 1 + samples, WIDTH), np.float32)
         draws = aligned_zeros((2 * (model.size + 2 + self.neurons), WIDTH), np.float32)
         past, level = np.zeros((lanes, noise_order)), np.zeros((lanes, 3))
-        return _State(model, models, speech, samples, steps, initial.astype(np.float32), past, level, consensus, draws)
+        return _State(
+            model, models, speech, samples, steps, initial.astype(np.float32), past, level, consensus, draws
+        )
 
     def process(self, state: _State, block: Array, noise: NoiseModel | None) -> Estimate:
         z, b, r, out = kernel_inputs(block, noise, *state.past.shape)
         least_ess, ess = self.least_ess / (1 + self.dual), np.zeros(z.shape)
         settings = _Settings(
-            self.delay, self.dual, float(self.output_drift), float(self.leak), float(self.floor), least_ess, self.redraw
+            self.delay,
+            self.dual,
+            float(self.output_drift),
+            float(self.leak),
+            float(self.floor),
+            least_ess,
+            self.redraw,
         )
         _npf(state, settings, z, b, r, out, ess)
         return Estimate(out[0], out[1], {"ess": ess})
