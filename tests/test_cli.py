@@ -37,7 +37,9 @@ def test_little_is_imported(arguments, unwanted):
 def test_every_method_is_listed_with_its_true_delay():
     with TIMINGS.open() as file:
         delays = {row["method"]: row["delay_ms"] for row in csv.DictReader(file)}
-    lines = {line.split()[0]: line for line in CliRunner().invoke(main, "methods").stdout.splitlines() if line}
+    lines = {
+        line.split()[0]: line for line in CliRunner().invoke(main, "methods").stdout.splitlines() if line
+    }
     for name, description in ssmlib.methods().items():
         adapter = Adapter(16_000, name)
         delay = "" if adapter.enhancer.max_seconds else f"{adapter.delay / 16:.0f}"
