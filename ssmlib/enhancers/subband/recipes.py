@@ -57,12 +57,15 @@ def thesis_final(
     combined: bool = True,
     extended: bool = True,
     post: bool = False,
+    rumble: bool = False,
 ) -> Enhancer:
-    """The algorithm of §9.1.1, which has `ThesisTracker`. Each keyword switches one of its parts."""
-    ranges = (Range(1875, 4375, CORES_32["NPF"]),) * neural
-    method: Enhancer = Subband(
-        CORES_32["KEM-Burg"], masking=masking, post=post, tracker=tracker, ranges=ranges
-    )
+    """The algorithm of §9.1.1, which has `ThesisTracker`. Each keyword switches one of its parts.
+
+    `rumble` is not in the thesis: it gives the bands below 400 Hz a coloured noise model.
+    """
+    core = CORES_32["KEM-Burg"]
+    ranges = (Range(1875, 4375, CORES_32["NPF"]),) * neural + (Range(0, 400, core, noise_order=4),) * rumble
+    method: Enhancer = Subband(core, masking=masking, post=post, tracker=tracker, ranges=ranges)
     if combined:
         method = Combine(method, SpectralSubtraction(tracker))
     return BandwidthExtension(method, averaged=True) if extended else method
