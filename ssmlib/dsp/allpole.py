@@ -93,13 +93,19 @@ def fit(
 
 
 def fit_many(psd: Array, order: int, cost: str = "yw") -> tuple[Array, Array]:
-    """Fit each row of `psd`, shape (n, bins), as closely as a noise model needs.
+    """A noise model for each row of `psd`, shape (n, bins). Rows are independent.
 
-    Returns the coefficients, shape (n, order), and the variances, shape (n,). Rows are independent.
+    Returns the coefficients, shape (n, order), and the variances, shape (n,). Two things differ from `fit`.
+    "rms" and "cosh" would spend their poles on the cliff of a recording's anti-aliasing filter, so the lowest
+    tenth of the bins is levelled for them. "mse" takes a few damped steps, because its minimum often hides
+    a huge peak between two bins.
     """
+    if cost in ("rms", "cosh"):
+        psd = np.maximum(psd, np.sort(psd)[:, [psd.shape[1] // 10]])
     shapes, level, a, variance = _start(psd, order)
     if cost != "yw":
-        variance = descend(*_problem(shapes, order, cost), a, METHODS.index("profile"), 0.0, 20, 1e-4)[0]
+        method = METHODS.index("levenberg" if cost == "mse" else "profile")
+        variance = descend(*_problem(shapes, order, cost), a, method, 0.0, 20, 1e-4)[0]
     return a, variance * level
 
 

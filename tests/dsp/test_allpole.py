@@ -98,6 +98,13 @@ def test_both_descents_end_at_the_same_model():
     np.testing.assert_allclose(spectrum(*old[:2], 129), spectrum(*new[:2], 129), rtol=1e-3)
 
 
+@pytest.mark.parametrize("cost", COSTS)
+def test_a_noise_model_keeps_the_power_despite_an_anti_aliasing_cliff(cost):
+    psd = PSD * np.where(np.arange(129) < 123, 1, 1e-8)
+    a, variance = fit_many(psd[None], 6, cost)
+    assert spectrum(a[0], variance[0], 8193).mean() == pytest.approx(psd.mean(), rel=0.15)
+
+
 def test_peaks_include_the_ends():
     assert pick_peaks(np.array([3, 1, 2, 2, 1, 5, 4, 6.0])).tolist() == [0, 2, 5, 7]
 
