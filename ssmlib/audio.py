@@ -1,11 +1,12 @@
 """Audio files in and out, a block at a time."""
 
+import io
 import os
 import shlex
 import struct
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ _STAND_INS = {  # for a container that lacks a sample format, the nearest ones
     **{wide: ["PCM_32", "PCM_24"] for wide in ("PCM_32", "FLOAT", "DOUBLE", "ALAC_32")},
     **{wide: ["PCM_24"] for wide in ("ALAC_20", "ALAC_24")},
 }
+_TAG_BYTES = 8192  # what a file may hold besides its samples
 _WAV_LIMIT = 2**32 - 2**16  # bytes of samples, leaving room for the header
 
 
@@ -50,13 +52,22 @@ class Source(soundfile.SoundFile):
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            super().__init__(sys.stdin.fileno() if path == PIPE else _native(path), closefd=False)
-        except (soundfile.LibsndfileError, TypeError) as error:  # TypeError: named as headerless .raw
+            with nullcontext(sys.stdin) if path == PIPE else path.open("rb") as file:
+                self._descriptor = os.dup(file.fileno())  # libsndfile closes it
+            super().__init__(self._descriptor)
+        except OSError as error:
+            raise AudioError(path, error) from error
+        except soundfile.LibsndfileError as error:
             raise AudioError(path, _why_unreadable(path)) from error
         if not self.frames and self.format.startswith("WAV") and _holds_samples(path):
             self.close()
             repair = _ffmpeg(path, "-ignore_length", "1")
             raise AudioError(path, f"the header says that there are no samples; repair it with {repair}")
+
+    @property
+    def length(self) -> int:
+        """The samples in each channel, or 0 if the header was written before they were counted."""
+        return 0 if self.path == PIPE or self.frames > 1 << 40 else self.frames
 
     def seekable(self) -> bool:
         return False  # or soundfile seeks after every read, and each seek puts a glitch in an MP3
@@ -68,15 +79,18 @@ class Source(soundfile.SoundFile):
                 yield block
         except soundfile.LibsndfileError as error:
             raise AudioError(self.path, f"the file is damaged ({error.error_string.rstrip('.')})") from error
-
-
-def _native(path: Path) -> str | bytes:
-    return str(path) if sys.platform == "win32" else os.fsencode(path)
+        if self.format in ("MP3", "OGG") and self.path != PIPE and self.path.is_file():
+            # libsndfile stops where it guesses that an MP3 ends, and after the first part of a joined file.
+            unread = self.path.stat().st_size - os.lseek(self._descriptor, 0, os.SEEK_CUR)
+            if unread > _TAG_BYTES:
+                raise AudioError(
+                    self.path, f"only a part can be decoded; convert it first: {_ffmpeg(self.path)}"
+                )
 
 
 def _holds_samples(path: Path) -> bool:
     """Whether there is more than a header, as when a recorder stopped before it could write the length."""
-    return bool(sys.stdin.buffer.read(1)) if path == PIPE else path.stat().st_size > 8192
+    return bool(sys.stdin.buffer.read(1)) if path == PIPE else path.stat().st_size > _TAG_BYTES
 
 
 def _ffmpeg(path: Path, *options: str) -> str:
@@ -89,17 +103,16 @@ def _ffmpeg(path: Path, *options: str) -> str:
 
 
 def _why_unreadable(path: Path) -> object:
-    if path == PIPE:
-        return "standard input is not a WAV stream"
-    try:
-        with path.open("rb") as file:
-            start = file.read(8)
-    except OSError as error:
-        return error
+    if path == PIPE or not path.is_file():
+        return "not a WAV stream"
+    with path.open("rb") as file:
+        start = file.read(8)
     if not start:
         return "the file is empty"
     if path.suffix.lower() in _NEEDS_FFMPEG or start[4:] == b"ftyp":
         return f"convert this format first: {_ffmpeg(path)}"
+    if start.startswith((b"OggS", b"RIFF", b"NIST", b"ID3", b"caff")) or path.suffix.lower() == ".mp3":
+        return f"damaged, or in an encoding that must be converted first: {_ffmpeg(path)}"
     return "not an audio file, or its header is damaged"
 
 
@@ -138,17 +151,16 @@ def _encoding(path: Path, like: Source) -> tuple[str, str]:
     subtype = next(usable, soundfile.default_subtype(container))
     if container == "WAV" and like.format == "WAVEX":
         container = "WAVEX"
-    size = like.frames * like.channels * _BYTES.get(subtype, 1)
-    return "RF64" if container[
-        :3
-    ] == "WAV" and size > _WAV_LIMIT and like.path != PIPE else container, subtype
+    size = like.length * like.channels * _BYTES.get(subtype, 1)
+    return "RF64" if container[:3] == "WAV" and size > _WAV_LIMIT else container, subtype
 
 
 def _wav_header(like: Source, subtype: str) -> bytes:
     """libsndfile writes no WAV to a pipe, because it fills in the length last."""
     width = _BYTES[subtype]
     frame, kind = width * like.channels, 1 if subtype.startswith("PCM") else 3
-    size = min(like.frames * frame, 2**32 - 1)  # the greatest value means "until the pipe closes"
+    known = like.length if like.format != "MP3" else 0
+    size = min(known * frame or 2**32, 2**32 - 1)  # the greatest means "until the pipe closes"
     layout = struct.pack(
         "<HHIIHH", kind, like.channels, like.samplerate, like.samplerate * frame, frame, 8 * width
     )
@@ -186,30 +198,35 @@ def replacing(path: Path) -> Iterator[Path]:
         raise AudioError(path, error) from error
 
 
+def _clipped(block: Array, subtype: str) -> Array:
+    return block if subtype in ("FLOAT", "DOUBLE") else np.clip(block, -1, 1)
+
+
 @contextmanager
-def writing(path: Path, like: Source) -> Iterator[Callable[[Array], None]]:
-    """A function that appends blocks to `path`, which gets the rate, channels and tags of `like`."""
-    container, subtype = _encoding(path, like)
-    layout = {"mode": "w", "samplerate": like.samplerate, "channels": like.channels, "subtype": subtype}
-
+def _writing_to_pipe(like: Source, subtype: str) -> Iterator[Callable[[Array], None]]:
     def write(block: Array) -> None:
-        block = block if subtype in ("FLOAT", "DOUBLE") else np.clip(block, -1, 1)
-        for start in range(0, len(block), 1 << 16):  # the Vorbis encoder holds a whole block on its stack
-            file.write(block[start : start + (1 << 16)])
+        raw = io.BytesIO()
+        soundfile.write(raw, _clipped(block, subtype), like.samplerate, subtype, "LITTLE", "RAW")
+        sys.stdout.buffer.write(raw.getvalue())
+        sys.stdout.buffer.flush()
 
-    if path == PIPE:
+    sys.stdout.buffer.write(_wav_header(like, subtype))
+    yield write
+
+
+@contextmanager
+def _writing_to_file(
+    path: Path, like: Source, container: str, subtype: str
+) -> Iterator[Callable[[Array], None]]:
+    def write(block: Array) -> None:
+        for start in range(0, len(block), 1 << 16):  # the Vorbis encoder holds a whole block on its stack
+            file.write(_clipped(block[start : start + (1 << 16)], subtype))
+
+    with replacing(path) as partial, partial.open("wb") as raw:
         try:
-            os.write(sys.stdout.fileno(), _wav_header(like, subtype))
             with soundfile.SoundFile(
-                sys.stdout.fileno(), format="RAW", endian="LITTLE", closefd=False, **layout
+                os.dup(raw.fileno()), "w", like.samplerate, like.channels, subtype, format=container
             ) as file:
-                yield write
-        except (OSError, soundfile.LibsndfileError) as error:
-            raise AudioError(path, "cannot write to standard output") from error
-        return
-    with replacing(path) as partial:
-        try:
-            with soundfile.SoundFile(_native(partial), format=container, **layout) as file:
                 if container in ("WAV", "WAVEX", "FLAC", "OGG", "MP3", "AIFF"):
                     for tag, text in like.copy_metadata().items():
                         setattr(file, tag, text)
@@ -217,3 +234,11 @@ def writing(path: Path, like: Source) -> Iterator[Callable[[Array], None]]:
         except (soundfile.LibsndfileError, AssertionError) as error:  # soundfile asserts a whole write
             _require_room(partial)
             raise AudioError(path, error) from error
+
+
+def writing(path: Path, like: Source) -> AbstractContextManager[Callable[[Array], None]]:
+    """Gives a function that appends blocks to `path`, which gets the rate, channels and tags of `like`."""
+    container, subtype = _encoding(path, like)
+    return (
+        _writing_to_pipe(like, subtype) if path == PIPE else _writing_to_file(path, like, container, subtype)
+    )

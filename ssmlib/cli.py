@@ -100,7 +100,10 @@ def enhance(
 def score(
     clean: Path, test: Path, as_json: bool, as_csv: bool, measures: tuple[str, ...], jobs: int | None
 ) -> None:
-    """Score TEST against CLEAN: two files, or two folders with matching names."""
+    """Score TEST against CLEAN.
+
+    They are two files, or two folders with matching names.
+    """
     if as_json and as_csv:
         raise click.UsageError("choose --json or --csv, not both")
     from ssmlib.commands import score

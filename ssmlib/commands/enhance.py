@@ -81,7 +81,7 @@ def _seconds(path: Path) -> float:
     with suppress(AudioError):
         if path != PIPE and path.is_file():
             with audio.Source(path) as source:
-                return source.frames / source.samplerate
+                return source.length / source.samplerate
     return 0
 
 
@@ -99,14 +99,14 @@ def _enhance_file(job: Job, options: dict[str, Any], bar: tqdm, stop: threading.
                 yield block
 
         adapter = Adapter(rate, **options)
-        adapter.require_length(0 if job.source == PIPE else source.frames)
+        adapter.require_length(source.length)
         with audio.writing(job.target, source) as write:
             for tracks in adapter.run(blocks()):
                 write(tracks[SPEECH])
                 if job.picture:
                     after.add(tracks[SPEECH])
                 with bar.get_lock():
-                    bar.update(tracks.shape[1] / rate)
+                    bar.update(tracks.shape[1] / rate if source.length or not bar.total else 0)
     if job.picture:
         with audio.replacing(job.picture) as partial:
             save_comparison(before, after, job.source.name, partial)
@@ -130,14 +130,14 @@ def run(jobs: Sequence[Job], workers: int | None, **options: Any) -> int:
             return True
         return False
 
-    total = sum(_seconds(job.source) for job in jobs)
+    total = sum(_seconds(job.source) for job in jobs) * (1 + 1e-9)  # rounding must not pass it
     layout = (
         "{l_bar}{bar}| {n:.0f}/{total:.0f} s of audio, {remaining} left" if total else "{n:.0f} s of audio"
     )
     tqdm.set_lock(threading.RLock())  # its default lock imports multiprocessing
     with (
         event.install_listener("numba:compile", _CompileNotice()),
-        tqdm(total=total * (1 + 1e-9) or None, bar_format=layout, disable=None, leave=False) as bar,
+        tqdm(total=total or None, bar_format=layout, disable=None, leave=False) as bar,
         ThreadPoolExecutor(workers or os.cpu_count()) as pool,
     ):
         try:

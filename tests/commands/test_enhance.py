@@ -124,6 +124,16 @@ def test_an_unreadable_file_gets_one_line(cli, name, content, cause):
     assert set(files()) <= {name}
 
 
+@pytest.mark.parametrize("name", ["joined.mp3", "joined.ogg"])
+def test_a_file_that_would_be_cut_short_is_refused(cli, noisy, name):
+    parts = []
+    for repeats in (1, 5):
+        soundfile.write(name, np.tile(noisy, repeats), 16000)
+        parts.append(Path(name).read_bytes())
+    Path(name).write_bytes(b"".join(parts))
+    assert "ffmpeg -i" in cli("enhance", name, "-o", "b.wav", *LMMSE).stderr and files() == [name]
+
+
 def test_a_file_that_fails_midway_leaves_nothing(cli, noisy):
     soundfile.write("nan.wav", np.r_[np.tile(noisy, 3), np.nan], 16000, "FLOAT")
     soundfile.write("cut.flac", np.tile(noisy, 3), 16000)
@@ -234,6 +244,14 @@ def test_pipe(spawn, noisy):
     assert np.allclose(
         soundfile.read(io.BytesIO(out))[0], ssmlib.enhance(stereo, 16000, "lmmse"), atol=2e-3
     ), errors
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_24", "FLOAT"])
+def test_standard_output_holds_what_a_file_would(cli, noisy, subtype):
+    soundfile.write("a.wav", noisy, 16000, subtype)
+    cli("enhance", "a.wav", "-o", "b.wav", *LMMSE)
+    piped = io.BytesIO(cli("enhance", "a.wav", "-o", "-", *LMMSE).stdout_bytes)
+    assert np.array_equal(soundfile.read(piped)[0], soundfile.read("b.wav")[0])
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
