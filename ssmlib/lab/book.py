@@ -24,7 +24,7 @@ from ssmlib.enhancers.base import require_choice
 from ssmlib.lab import diagrams, grid, ledger, plots, published, tables
 from ssmlib.lab.corpora import WHITE, corpus
 from ssmlib.lab.evaluation import output
-from ssmlib.lab.folders import COMMITTED, DEFAULT_OUT, claim_folder
+from ssmlib.lab.folders import DEFAULT_OUT, claim_folder
 from ssmlib.lab.identity import identity
 from ssmlib.lab.jobs import Job, Runner
 from ssmlib.lab.mixtures import Mixture
@@ -82,7 +82,7 @@ class Book:
         self.record = ledger.Record(chapter, profile, data_name, sizes=self.sizes.used)
         self.record.settings = ast.literal_eval(os.environ.get("SSMLIB_SET", "{}"))
         self._overrides = grid.configured(self.record.settings)
-        self._committed = ledger.read_record(COMMITTED, chapter)
+        self._committed = ledger.committed_records().get(chapter)
         self._names: dict[str, str] = {}
         self._save()
         progress = self.out / "records" / f"{chapter}.progress" if "SSMLIB_OUT" in os.environ else None

@@ -1,5 +1,6 @@
 """Runs cached jobs in this process, on local workers or on a Dask cluster."""
 
+import importlib.util
 import re
 import sys
 import time
@@ -83,11 +84,20 @@ class Runner:
             yield from parallel(joblib.delayed(_timed)(job, library) for job in jobs)
 
 
+def connect(address: str) -> Any:
+    """A Dask client."""
+    if not importlib.util.find_spec("distributed"):
+        raise ValueError("a scheduler needs the cluster extra: pip install distributed")
+    from distributed import Client
+
+    return Client(address)
+
+
 def _on_cluster(address: str, jobs: list[Job], library: str) -> Iterator[tuple[str, Done]]:
     """A few jobs a worker at a time: each carries its audio, which the scheduler holds until it is done."""
-    from distributed import Client, as_completed
+    with connect(address) as client:
+        from distributed import as_completed
 
-    with Client(address) as client:
         waiting, running = jobs[::-1], as_completed()
         while waiting or running.count():
             room = 4 * max(1, sum(client.nthreads().values())) - running.count()

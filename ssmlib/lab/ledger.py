@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ssmlib.lab.folders import COMMITTED
 from ssmlib.lab.results import half_width
 
 HOLDS, FAILS, INCONCLUSIVE, UNTESTABLE = "holds", "does not hold", "inconclusive", "not testable"
@@ -68,3 +69,8 @@ def read_records(folder: Path) -> dict[str, Record]:
     """By chapter."""
     found = (read_record(folder, file.stem) for file in sorted(folder.glob("*.json")))
     return {record.chapter: record for record in found if record}
+
+
+def committed_records() -> dict[str, Record]:
+    """The runs whose verdicts ship with the book."""
+    return {chapter: record for chapter, record in read_records(COMMITTED).items() if record.decisive}

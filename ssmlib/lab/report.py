@@ -1,10 +1,14 @@
 """Executes the chapters and builds the HTML book."""
 
 import contextlib
+import itertools
 import os
 import re
 import shutil
+import sys
+import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from multiprocessing import TimeoutError as StillRunning
@@ -20,9 +24,11 @@ from tqdm import tqdm
 from ssmlib.enhancers.base import require, require_choice
 from ssmlib.lab import notebooks as book
 from ssmlib.lab.corpora import corpus
+from ssmlib.lab.estimate import announcement
 from ssmlib.lab.export import EXPORTED, export_chapter
 from ssmlib.lab.folders import DEFAULT_OUT, NOTEBOOKS, claim_folder
 from ssmlib.lab.grid import configured
+from ssmlib.lab.jobs import connect
 from ssmlib.lab.ledger import read_record
 from ssmlib.lab.pages import title
 from ssmlib.lab.profiles import PROFILES
@@ -113,16 +119,30 @@ def _progress(out: Path) -> str:
 
 
 def _execute_all(files: list[Path], side_by_side: int, out: Path, execute: partial[str | None]) -> list[str]:
-    """A chapter whose metadata has `"ssmlib": {"last": true}` waits for the others, to read their records."""
+    """Run the chapters, and return the failures.
+
+    Neighbouring chapters share kernels and results, so the threads work inwards from the book's two ends:
+    side by side, neighbours would each compile and compute the same things. A chapter whose metadata has
+    `"ssmlib": {"last": true}` waits for the others, to read their records.
+    """
     last = [file for file in files if book.read(file).metadata.get("ssmlib", {}).get("last")]
+    ends, thread = itertools.cycle([deque.popleft, deque.pop]), threading.local()
+
+    def next_chapter(waiting: deque[Path]) -> str | None:
+        return execute(thread.take(waiting))
+
     failures = []
     layout = "{n_fmt}/{total_fmt} chapters, {elapsed} gone, {remaining} left{postfix}"
-    with ThreadPool(side_by_side) as pool, tqdm(total=len(files), bar_format=layout, smoothing=0) as bar:
-        for group in ([file for file in files if file not in last], last):
-            outcomes, goal = pool.imap_unordered(execute, group), bar.n + len(group)
+    with (
+        ThreadPool(side_by_side, lambda: setattr(thread, "take", next(ends))) as pool,
+        tqdm(total=len(files), bar_format=layout, smoothing=0) as bar,
+    ):
+        for group in (deque(file for file in files if file not in last), deque(last)):
+            goal = bar.n + len(group)
+            outcomes = pool.imap_unordered(next_chapter, [group] * len(group))
             while bar.n < goal:
                 try:
-                    failures.append(outcomes.next(timeout=1 if bar.fp.isatty() else 30))
+                    failures.append(outcomes.next(timeout=1 if sys.stderr.isatty() else 30))
                     bar.set_postfix_str("", refresh=False)
                     bar.update()
                 except StillRunning:
@@ -151,6 +171,10 @@ def report(
     require(jobs is None or jobs > 0, f"jobs must be 1 or more, not {jobs}")
     files = book.chapters((notebooks or NOTEBOOKS).resolve(), only)
     configured(settings or {})
+    if profile == "published":
+        print(announcement(file.stem for file in files), flush=True)
+    if scheduler:
+        connect(scheduler).close()
     corpus(data).verify()
     parameters = {
         "profile": profile,

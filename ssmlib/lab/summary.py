@@ -6,8 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ssmlib.lab import published
-from ssmlib.lab.folders import COMMITTED
-from ssmlib.lab.ledger import Record, read_records
+from ssmlib.lab.ledger import Record, committed_records, read_records
 
 UNDECIDED = "awaits a full run"
 
@@ -18,7 +17,7 @@ def _finished(out: Path) -> dict[str, Record]:
 
 def claims(out: Path) -> pd.DataFrame:
     """One row a claim. The verdict is this run's if it can give one, and otherwise the committed run's."""
-    current, committed = _finished(out), read_records(COMMITTED)
+    current, committed = _finished(out), committed_records()
     rows = []
     for chapter, record in sorted((committed | current).items()):
         earlier = committed[chapter].claims if chapter in committed else {}
@@ -60,7 +59,7 @@ def _link(chapter: str, anchor: str = "", text: str = "") -> str:
 def index(out: Path) -> dict[str, tuple[str, str] | None]:
     """The chapter and anchor of each table and figure of the sources; None for one that is missing."""
     places: dict[str, tuple[str, str] | None] = dict.fromkeys(published.ITEMS)
-    for chapter, record in sorted((read_records(COMMITTED) | _finished(out)).items(), reverse=True):
+    for chapter, record in sorted((committed_records() | _finished(out)).items(), reverse=True):
         places |= {item: (chapter, anchor) for item, anchor in record.regenerates.items()}
     return places
 

@@ -16,7 +16,7 @@ def page(tmp_path, monkeypatch, results_cache):
     """What the book displays. The committed verdicts are the records in tmp_path/committed."""
     shown = []
     monkeypatch.setenv("SSMLIB_OUT", str(tmp_path / "out"))
-    monkeypatch.setattr("ssmlib.lab.book.COMMITTED", tmp_path / "committed")
+    monkeypatch.setattr("ssmlib.lab.ledger.COMMITTED", tmp_path / "committed")
     monkeypatch.setattr("ssmlib.lab.book.display", lambda data, **options: shown.append(data))
     return shown
 

@@ -12,7 +12,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from ssmlib._sources import DATA
 from ssmlib.cli import main
-from ssmlib.lab import notebooks, published
+from ssmlib.lab import estimate, notebooks, published
 from ssmlib.lab.folders import SOURCES
 from ssmlib.lab.ledger import read_records
 
@@ -94,6 +94,17 @@ def test_mistakes_are_refused_before_any_work(tmp_path, monkeypatch, options, me
     assert result.exit_code == 1
     assert re.search(message, result.stderr)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["misspelt", "tables"]
+
+
+def test_the_published_profile_states_its_cost_before_it_starts(tmp_path):
+    folder = write_chapter(tmp_path / "mine" / "02_kalman_to_particles.ipynb", "1 / 0")
+    result = ssmlib("report", "--profile", "published", "--notebooks", folder, "--out", tmp_path / "out")
+    assert f"about {estimate.core_hours('02_kalman_to_particles'):.2f} core-hours" in result.stdout
+
+
+def test_every_chapter_has_an_estimate_that_grows_with_the_profile():
+    for file in notebooks.chapters():
+        assert estimate.core_hours(file.stem, "published") >= estimate.core_hours(file.stem, "full") > 0
 
 
 def test_a_parameter_misspelt_to_papermill_is_refused(tmp_path):

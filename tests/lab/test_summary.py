@@ -10,7 +10,7 @@ def claim(ours, verdict):
 
 
 def test_a_quick_run_shows_the_committed_verdicts_and_what_is_missing(tmp_path, monkeypatch):
-    monkeypatch.setattr(summary, "COMMITTED", tmp_path / "committed")
+    monkeypatch.setattr("ssmlib.lab.ledger.COMMITTED", tmp_path / "committed")
     claims = {"kept": claim("+2", "holds"), "since dropped": claim("+1", "holds")}
     Record("03_a", "full", "thesis", claims=claims).save(tmp_path / "committed")
     claims = {"kept": claim("-9", ""), "new": claim("+9", "")}
