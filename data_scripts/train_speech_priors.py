@@ -1,10 +1,11 @@
 """Train the modulation-domain filter's global priors on the 251 LibriSpeech utterances.
 
-python data_scripts/train_speech_priors.py     # needs scikit-learn; about a minute
+python data_scripts/train_speech_priors.py     # needs scikit-learn; a few seconds
 """
 
 import numpy as np
 import soundfile
+from scipy.ndimage import median_filter
 from sklearn.mixture import GaussianMixture
 from tqdm import tqdm
 
@@ -15,6 +16,7 @@ from ssmlib.lab import downloads
 
 COMPONENTS = 4
 LEAST_VARIANCE = 0.5
+SMOOTHING_BINS = 7  # some of the recordings hold steady tones, which are not speech
 QUANTILES = 1_000  # these stand in for each bin's 100,000 frames
 
 
@@ -42,6 +44,8 @@ def main() -> None:
         [log_powers(path) for path in tqdm(downloads.listing("librispeech"), unit="file")]
     )
     mixtures = np.array([fit(values) for values in tqdm(frames.T, unit="bin")])
+    mixtures = median_filter(mixtures, SMOOTHING_BINS, mode="nearest", axes=0)
+    mixtures[:, 0] /= mixtures[:, 0].sum(axis=1, keepdims=True)
     np.save(priors.FILE, np.ascontiguousarray(mixtures.T, np.float32))
 
 

@@ -253,7 +253,7 @@ class Tracking:
         """The valleys of the mean spectrum so far, raised by as much as chance lowers them in noise."""
         self._frames += 1
         whole = max(1, self._frames - int(self._overlap))  # the frames before these reach into silence
-        self._mean += (power - self._mean) / whole
+        self._mean = self._mean * (1 - 1 / whole) + power / whole
         independent = 1 + (whole - 1) * min(1, 1.7 / self._overlap)
         depth = (1 - 1 / (9 * independent) - 0.36 / sqrt(independent)) ** 3  # a Wilson-Hilferty quantile
         noise = _valleys(self._mean, self._valley_bins) / depth

@@ -26,8 +26,7 @@ METHODS: dict[str, Method] = {
     ),
     # Modulation domain
     "mdkf": Method(
-        "modulation.enhancer:MDKF",
-        "Kalman filter on each bin's log-power, with speech priors; whole files only",
+        "modulation.enhancer:MDKF", "whole files, without a network: modulation-domain Kalman filter"
     ),
     # Subband
     "final": Method(
@@ -50,12 +49,14 @@ METHODS: dict[str, Method] = {
     "npf": Method("recipes:NPF", "for study: the joint neural particle filter"),
     "dual-npf": Method("recipes:DUAL_NPF", "for study: the dual neural particle filter"),
     # Baselines
-    "specsub": Method("baselines.subtraction:SPECSUB", "spectral subtraction (Boll)"),
-    "mssub": Method("baselines.subtraction:MSSUB", "multi-band spectral subtraction (Kamath and Loizou)"),
-    "mmse": Method("baselines.mmse:AMPLITUDE_MMSE", "MMSE amplitude estimator (Ephraim and Malah)"),
-    "lmmse": Method("baselines.mmse:LMMSE", "log-MMSE amplitude estimator (Ephraim and Malah)"),
-    "klt": Method("baselines.subspace:GENERALISED_SUBSPACE", "generalised subspace method (Hu and Loizou)"),
-    "wpt": Method("baselines.wavelet:WPT", "wavelet-packet thresholding (Donoho and Johnstone)"),
+    "specsub": Method("baselines.subtraction:SPECSUB", "the simplest baseline: spectral subtraction"),
+    "mssub": Method("baselines.subtraction:MSSUB", "a baseline for coloured noise: multi-band subtraction"),
+    "mmse": Method("baselines.mmse:AMPLITUDE_MMSE", "a baseline for steady noise: MMSE amplitude estimator"),
+    "lmmse": Method("baselines.mmse:LMMSE", "steady noise, cheaply: log-MMSE amplitude estimator"),
+    "klt": Method(
+        "baselines.subspace:GENERALISED_SUBSPACE", "a time-domain baseline: generalised subspace method"
+    ),
+    "wpt": Method("baselines.wavelet:WPT", "a partner for other estimates in white noise: wavelet packets"),
 }
 
 DEFAULT = "learned"

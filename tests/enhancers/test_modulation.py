@@ -113,14 +113,14 @@ def test_the_joins_between_pieces_leave_no_trace(monkeypatch):
 
 
 def test_above_8_khz_the_pre_cleaner_decides():
-    (frames,) = MDKF.frames(MIXTURE.noisy, 24_000)
+    frames = next(MDKF.frames(MIXTURE.noisy, 24_000))
     assert np.array_equal(frames.speech[:, 257:], frames.precleaned[:, 257:])
     assert np.isfinite(frames.variance[:, :257]).all()
 
 
 @pytest.mark.parametrize(
     "setting",
-    [{"priors": "gp"}, {"hop_ms": 3}, {"modulation_ms": 8}, {"sigma_points": 0}, {"precleaner": ""}],
+    [{"priors": "gp"}, {"least_variance": 0}, {"modulation_ms": 8}, {"sigma_points": 0}, {"precleaner": ""}],
 )
 def test_invalid_settings(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):

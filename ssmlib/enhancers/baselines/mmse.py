@@ -31,10 +31,12 @@ class MMSE(SpectralGain):
     ----------
     snr : how the a-priori SNR is estimated: "decision-directed", from the last frame's output, or
         "cepstral", by smoothing in the cepstrum, which keeps more of the weak speech.
-    smoothing_seconds : the decision-directed rule's time constant; 0.3 is α = 0.95 at a 16 ms hop.
+    smoothing_seconds : the decision-directed rule's time constant; 0.3 is α = 0.967 at a 10 ms hop.
     least_snr_db : the floor of the a-priori SNR.
     """
 
+    frame_ms: float = 30
+    overlap: int = 3
     snr: str = "decision-directed"
     smoothing_seconds: float = 0.3
     least_snr_db: float = -25

@@ -45,7 +45,7 @@ def _covariances(correlation: Array, half: int) -> Array:
     The even and the odd parts of a stationary vector are uncorrelated. Two eigenproblems of half the
     size cost less than half as much.
     """
-    i, j = np.ogrid[:half, :half]
+    i, j = np.indices((half, half))
     near, mirrored = correlation[:, abs(i - j)], correlation[:, 2 * half - 1 - i - j]
     near += 1e-10 * correlation[:, :1, None] * np.eye(half)
     return np.stack([near + mirrored, near - mirrored], axis=1)

@@ -43,12 +43,12 @@ class SpectralSubtraction(SpectralGain):
 class MultibandSubtraction(SpectralGain):
     """Kamath and Loizou's (2002) power subtraction, stronger in the bands whose SNR is low.
 
-    Bands are `band_hz` wide. `floor` is the least share of a bin's power that is kept. The paper
-    averages magnitudes over five frames; here, to add no delay, over this frame and the last.
+    Bands are `band_hz` wide. `floor` is the least share of a bin's power that is kept. The paper's
+    0.002 leaves more musical noise. To add no delay, magnitudes are averaged over two frames only.
     """
 
     band_hz: float = 1000
-    floor: float = 0.002
+    floor: float = 0.02
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -84,5 +84,5 @@ def _noise_share(power: Array, noise: Array) -> Array:
     return noise / (power + 1e-12 * noise)
 
 
-SPECSUB = SpectralSubtraction()
+SPECSUB = SpectralSubtraction(exponent=1, oversubtraction=1.2, floor=0.015)
 MSSUB = MultibandSubtraction()

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ssmlib._types import Array
 from ssmlib.dsp.level import active_level
@@ -18,7 +17,7 @@ from ssmlib.enhancers.modulation.precleaning import PRECLEANERS
 from ssmlib.filters.phase_sensitive import quadrature
 from ssmlib.filters.simd import padded
 
-FRAME_MS = 32
+FRAME_MS, HOP_MS = 32, 4
 TOP_HZ = priors.RATE / 2
 LOG_RANGE = (-30, 20)  # of a bin's power over the speech level: −130 to 87 dB
 PIECE = 256  # frames at a time
@@ -45,7 +44,6 @@ class ModulationKalman(Enhancer):
     priors : "none", "late" (GP: the global prior multiplies the prediction) or "early" (EE: it
         multiplies the state before the prediction).
     sigma_points : R, for the phase factor.
-    hop_ms : between frames: 2, 4 or 8.
     precleaner : "lmmse", or "two-sided", which is not in the paper; see `precleaning`.
     least_variance : the floor of the AR models' error variance. Raising it trusts the pre-cleaner less.
     """
@@ -54,7 +52,6 @@ class ModulationKalman(Enhancer):
     noise_tracking: bool = False
     priors: str = "none"
     sigma_points: int = 3
-    hop_ms: int = 4
     precleaner: str = "lmmse"
     least_variance: float = 0.05
     tracker: Tracker = field(default_factory=GerkmannHendriks)
@@ -62,8 +59,7 @@ class ModulationKalman(Enhancer):
     def __post_init__(self) -> None:
         require_choice("priors", self.priors, ("none", "late", "early"))
         require_choice("precleaner", self.precleaner, PRECLEANERS)
-        require_choice("hop_ms", self.hop_ms, (2, 4, 8))
-        require(6 * self.hop_ms <= self.modulation_ms <= 512, "modulation_ms must be from six hops to 512")
+        require(24 <= self.modulation_ms <= 512, "modulation_ms must be from 24 to 512")
         require(self.sigma_points in range(1, 33), "sigma_points must be a whole number from 1 to 32")
         require(0.01 <= self.least_variance <= 100, "least_variance must be from 0.01 to 100")
         require_tracker(self.tracker)
@@ -85,13 +81,9 @@ class ModulationKalman(Enhancer):
     def start(self, rate: int, seed: int) -> Processor:
         return _WholeSignal(self, rate)
 
-    def stft(self, rate: int) -> Stft:
-        """A fresh transform with this method's frames."""
-        return Stft.at(rate, FRAME_MS, round(FRAME_MS / self.hop_ms))
-
     def frames(self, noisy: Array, rate: int) -> Iterator[Frames]:
         """The filter's view of a whole signal, a few hundred frames at a time (the paper's Figure 1)."""
-        stft = self.stft(rate)
+        stft = _stft(rate)
         noisy = np.pad(noisy, (0, stft.size + -len(noisy) % stft.size), "symmetric")
         first_pass = _FirstPass(self, noisy, rate, stft.size)
         hertz = np.fft.rfftfreq(stft.size, 1 / rate)
@@ -104,7 +96,7 @@ class ModulationKalman(Enhancer):
             wanted = np.arange(start - before, min(start + PIECE, count) + after).clip(0, count - 1)
             first = max(0, wanted[0] - overlap)
             samples = noisy[first * stft.hop : (wanted[-1] + 1) * stft.hop]
-            spectra = self.stft(rate).analyse(samples)[wanted - first]
+            spectra = _stft(rate).analyse(samples)[wanted - first]
             log_power = np.log(spectra.real**2 + spectra.imag**2 + 1e-300)
             log_gain, noise = first_pass.at((wanted + 1) * stft.hop)
             precleaned = log_power + log_gain
@@ -115,6 +107,10 @@ class ModulationKalman(Enhancer):
                 log_power, precleaned, noise, own
             )
             yield Frames(spectra[own], precleaned[own], noise[own], speech, variance)
+
+
+def _stft(rate: int) -> Stft:
+    return Stft.at(rate, FRAME_MS, FRAME_MS // HOP_MS)
 
 
 class _FirstPass:
@@ -143,7 +139,7 @@ class _Filter:
 
     def __init__(self, method: ModulationKalman, hertz: Array, rate: int, log_level: float) -> None:
         self._method, self._log_level = method, log_level
-        self.bins, self.length = len(hertz), round(method.modulation_ms / method.hop_ms)
+        self.bins, self.length = len(hertz), round(method.modulation_ms / HOP_MS)
         self._lanes = np.arange(padded(self.bins)).clip(max=self.bins - 1)
         mixture = priors.at(hertz[self._lanes], rate).reshape(-1, len(self._lanes))
         self._priors = np.ascontiguousarray(mixture[:0] if method.priors == "none" else mixture)
@@ -161,9 +157,9 @@ class _Filter:
         inputs[:, kalman.NOISY], inputs[:, kalman.NOISE_PRIOR] = noisy[own], noise[own]
         inputs[:, kalman.SPEECH_MODEL : kalman.NOISE_MODEL] = self._fit(precleaned)
         noise_model = inputs[:, kalman.NOISE_MODEL :]
-        if method.noise_tracking:  # where a modulation frame has less speech than noise, the noise is on view
-            snr = sliding_window_view(np.exp(precleaned - noise), self.length, axis=0).mean(axis=-1)
-            noise_model[:] = np.where(snr[:, None] < 1, self._fit(noisy), self._fit(noise))
+        if method.noise_tracking:  # the noisy power where the SNR is low, the tracker's where it is high
+            gain = np.exp((precleaned - noisy) / 2).clip(max=1)
+            noise_model[:] = self._fit(np.log((1 - gain) ** 2 * np.exp(noisy) + gain * np.exp(noise)))
         else:  # no memory: each frame draws afresh from the tracker's estimate
             noise_model[:, 2], noise_model[:, 3] = noise[own], kalman.LOG_POWER_VARIANCE
 
@@ -185,7 +181,7 @@ class _WholeSignal:
     def process(self, block: Array) -> Array:
         if not len(block):
             return np.zeros((3, 0))
-        stft, pieces = self.method.stft(self.rate), []
+        stft, pieces = _stft(self.rate), []
         for frames in self.method.frames(block, self.rate):
             amplitude = np.exp(frames.speech / 2)  # with the noisy phase, and never above the noisy amplitude
             gain = amplitude / np.maximum(abs(frames.spectra), amplitude)
@@ -210,4 +206,4 @@ CONFIGURATIONS = {
 }
 """The ten columns of the paper's Tables I and II."""
 
-MDKF = ModulationKalman(priors="late", hop_ms=8, precleaner="two-sided", least_variance=0.5)
+MDKF = ModulationKalman(priors="late", precleaner="two-sided", least_variance=0.5)
