@@ -65,12 +65,8 @@ class ModulationKalman(Enhancer):
         require_tracker(self.tracker)
 
     @property
-    def max_rate(self) -> int:
-        return 24_000
-
-    @property
     def max_seconds(self) -> float:
-        return 600
+        return 300  # the first pass holds the whole spectrogram
 
     @property
     def label(self) -> str:
