@@ -103,6 +103,11 @@ class Mixtures:
             background[: rng.integers(self.samples)] *= log_uniform(rng, 0.02, 2)
         if rng.random() < 0.03:
             background += np.float32(rng.normal(0, 3))  # a DC offset
+        if rng.random() < 0.03:  # an overloaded microphone
+            noisy = clean + background
+            limit = np.float32(rng.uniform(0.7, 3)) * noisy.std()
+            clipped = noisy.clip(-limit, limit)
+            background = clipped * (noisy @ noisy) / (clipped @ noisy) - clean
         return clean, background
 
     def _noise(self, rng: Generator) -> Array:
