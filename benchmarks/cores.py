@@ -76,9 +76,12 @@ def coloured(clean, noisy):
     b = 0.1 * 0.5 ** np.arange(6)
     for core in (DKF, partial(KEM, fit="burg"), partial(RBPF, particles=128)):
         reduced, augmented = (
-            seconds(partial(run, core(order=12, augmented=form), noisy, clean.var(), b)) for form in (False, True)
+            seconds(partial(run, core(order=12, augmented=form), noisy, clean.var(), b))
+            for form in (False, True)
         )
-        report(f"{core().label}, orders 12 and 6: reduced against augmented state", augmented / reduced, least=1)
+        report(
+            f"{core().label}, orders 12 and 6: reduced against augmented state", augmented / reduced, least=1
+        )
 
 
 if __name__ == "__main__":

@@ -1,23 +1,27 @@
 """The named fullband methods. Their settings were chosen on the development set."""
 
+from typing import Any
+
 from ssmlib.dsp.trackers import GerkmannHendriks
 from ssmlib.enhancers.cores import dual, em, gradient, joint, neural, rbpf
 from ssmlib.enhancers.cores.averaged import Averaged
 from ssmlib.enhancers.cores.base import Core
 from ssmlib.enhancers.fullband import Fullband
 
-
-def _blind(core: Core) -> Fullband:
-    return Fullband(core, GerkmannHendriks(), noise_order=10)
+_ADAPTIVE: dict[str, Any] = {"lag": 31, "drift": 6e-3, "margin": 0.0, "floor": 0.05}
 
 
-DKF = _blind(dual.DKF())
-DEKF = _blind(dual.DEKF())
-DUKF = _blind(dual.DUKF())
+def _blind(core: Core, noise_order: int = 12) -> Fullband:
+    return Fullband(core, GerkmannHendriks(), noise_order)
+
+
+DKF = _blind(dual.DKF(**_ADAPTIVE))
+DEKF = _blind(dual.DEKF(**_ADAPTIVE))
+DUKF = _blind(dual.DUKF(**_ADAPTIVE))
 JUKF = _blind(joint.JUKF())
-KEM = _blind(em.KEM(iterations=4))
-KEM_BURG = _blind(em.KEM(fit="burg"))
-KGD = _blind(gradient.KGD())
-RBPF = _blind(Averaged(rbpf.RBPF(particles=128)))
-NPF = _blind(Averaged(neural.NPF(particles=256, neurons=2)))
-DUAL_NPF = _blind(Averaged(neural.NPF(particles=256, dual=True, neurons=2, leak=3e-3, level_step=0.1)))
+KEM = _blind(em.KEM(order=24, lag=47, iterations=2, floor=0.05), noise_order=16)
+KEM_BURG = _blind(em.KEM(fit="burg", order=24, lag=47, iterations=2, floor=0.05), noise_order=16)
+KGD = _blind(gradient.KGD(lag=31, step=0.002, floor=0.05))
+RBPF = _blind(Averaged(rbpf.RBPF(order=10, particles=96, floor=0.03)), noise_order=10)
+NPF = _blind(Averaged(neural.NPF(particles=256, neurons=1, level_step=0.08, floor=0.03)), noise_order=6)
+DUAL_NPF = _blind(Averaged(neural.NPF(particles=256, neurons=1, dual=True, tilt=0.0, leak=3e-3)), 6)

@@ -5,7 +5,6 @@ covariances of sample j with the samples before it among the first L, and ends w
 """
 
 from ssmlib._jit import inline
-from ssmlib._types import Array
 from ssmlib.filters.companion import Layout
 from ssmlib.filters.simd import Strip, Vector, below, full
 

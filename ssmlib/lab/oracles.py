@@ -14,7 +14,8 @@ from scipy.ndimage import uniform_filter1d
 
 from ssmlib._types import Array
 from ssmlib.dsp import allpole
-from ssmlib.dsp.trackers import KnownWhite, Tracker
+from ssmlib.dsp.stft import Stft, root_hann
+from ssmlib.dsp.trackers import NO_NOISE, KnownWhite, NoiseSource, Tracker
 from ssmlib.enhancers.base import Enhancer, require_choice
 from ssmlib.enhancers.cores.base import Core, Estimate, NoiseModel
 from ssmlib.enhancers.cores.rbpf import RBPF, Hints
@@ -36,7 +37,7 @@ def _with_tracker(value: Any, tracker: Tracker) -> Any:
 
 @dataclass(frozen=True)
 class KnownVariance:
-    """An enhancer that is told that the noise is white, and its variance. A bare core runs on the full band."""
+    """An enhancer told that the noise is white, and its variance. A bare core runs on the full band."""
 
     method: Enhancer | Core
 
@@ -47,6 +48,43 @@ class KnownVariance:
     def reveal(self, clean: Array, noise: Array, rate: int) -> Enhancer:
         method = Fullband(self.method, noise_order=0) if isinstance(self.method, Core) else self.method
         return _with_tracker(method, KnownWhite(float(np.mean(noise**2))))
+
+
+@dataclass(frozen=True, eq=False)
+class _TrueSpectrum(Tracker):
+    noise: Array
+
+    def __post_init__(self) -> None:
+        pass
+
+    def start(self, stft: Stft, rate: int) -> NoiseSource:
+        spectra = Stft(root_hann(stft.size), stft.hop).analyse(self.noise)
+        return _Replay(uniform_filter1d(abs(spectra) ** 2, round(0.25 * rate / stft.hop), axis=0))
+
+
+@dataclass
+class _Replay:
+    power: Array
+    frames: int = 0
+
+    def update(self, power: Array) -> Array:
+        self.frames += len(power)
+        now = np.arange(self.frames - len(power), self.frames)
+        return np.maximum(self.power.take(now, axis=0, mode="clip"), NO_NOISE)
+
+
+@dataclass(frozen=True)
+class KnownSpectrum:
+    """An enhancer told the noise's own spectrum, averaged over the surrounding quarter of a second."""
+
+    method: Enhancer
+
+    @property
+    def label(self) -> str:
+        return self.method.label
+
+    def reveal(self, clean: Array, noise: Array, rate: int) -> Enhancer:
+        return _with_tracker(self.method, _TrueSpectrum(noise))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +126,7 @@ def analyse(clean: Array, order: int, rate: int) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class KnownSpeech:
-    """§10.1's experiments: an RBPF in white noise of known variance that is also told part of the speech model.
+    """§10.1: an RBPF in white noise of known variance that is also told part of the speech model.
 
     Parameters
     ----------

@@ -5,7 +5,7 @@ import ssmlib
 from ssmlib.enhancers import DKF, Combine, Fullband, LogMMSE
 from ssmlib.enhancers.combine import track_share
 from ssmlib.lab import corpus
-from ssmlib.lab.oracles import KnownSpeech, KnownVariance
+from ssmlib.lab.oracles import KnownSpectrum, KnownSpeech, KnownVariance
 
 MIXTURE = corpus().conditions(["WGN"], ["L"], seconds=2)[0]
 
@@ -38,6 +38,11 @@ def test_known_variance_reaches_every_part():
     )
     assert method.first.tracker == method.second.tracker
     assert method.first.tracker.variance == pytest.approx(np.mean(MIXTURE.noise**2))
+
+
+def test_the_true_spectrum_of_white_noise_is_as_good_as_its_variance():
+    method = Fullband(DKF(), noise_order=0)
+    assert gain(KnownSpectrum(method)) == pytest.approx(gain(KnownVariance(method)), abs=0.2)
 
 
 def test_a_lag_and_a_known_excitation_both_help():

@@ -16,7 +16,7 @@ WHITE = 1.5 * RNG.standard_normal(4000)
 NOISY = {0: CLEAN + WHITE, 3: CLEAN + lfilter([1], [1, *-B], WHITE)}
 SMALL = {"order": 2, "lag": 4}
 NEURAL = [
-    NPF(**SMALL, particles=500, dual=dual, neurons=neurons, bias=bias, level_step=0.03, leak=0.0)
+    NPF(**SMALL, particles=500, dual=dual, neurons=neurons, bias=bias, level_step=0.03, leak=0.0, tilt=0.0)
     for dual in (False, True)
     for neurons in (1, 2)
     for bias in (False, True)
@@ -115,7 +115,7 @@ def test_one_linear_neuron_converges_to_the_kalman_filter(dual, order):
     expected = ar_kalman(z, A, 1, 2.25, B[:order], lag=1).mean
 
     def distance(particles):
-        still = {"drift": 0.0, "level_step": 0.0, "leak": 0.0, "redraw": False}
+        still = {"drift": 0.0, "level_step": 0.0, "leak": 0.0, "tilt": 0.0, "redraw": False}
         core = NPF(order=2, neurons=1, activation="linear", dual=dual, particles=particles, **still)
         state = core.start(1, 0, order)
         state.models.by_field()[..., :3] = [*A, 1.0]
@@ -138,7 +138,7 @@ def test_redraws_rescue_a_cloud_from_a_sudden_onset():
 def test_dkf_equals_two_plain_kalman_filters():
     core, z, r = DKF(order=3, lag=2), NOISY[0][:400], 2.25
     x, p, a, pa, surplus, expected = np.zeros(3), np.zeros((3, 3)), np.zeros(3), 0.1 * np.eye(3), 0.0, []
-    for sample in z:
+    for sample in z:  # nothing here is odd enough to set off the core's safeguards
         pa += np.diag(core.drift**2 * (np.diag(pa) < 0.1))
         q, transition, past = max(surplus - core.margin * r, core.floor * r), np.vstack([a, np.eye(3)[:2]]), x
         x, p = transition @ x, transition @ p @ transition.T + np.diag([q, 0, 0])

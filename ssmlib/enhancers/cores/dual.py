@@ -19,6 +19,7 @@ from ssmlib.filters.simd import aligned_zeros, padded
 # The rows of the model's filter. WEIGHTS has room for the speech samples after θ.
 WEIGHTS, WEIGHT_SLOPE, WEIGHT_CROSS, WEIGHT_COV = range(4)
 WEIGHT_PRIOR = 0.1  # each weight's variance at the start, and the most that silence can raise it to
+OUTLIER = 5  # standard deviations; a larger innovation is an onset, and says little about the weights
 
 
 class _State(NamedTuple):
@@ -94,7 +95,8 @@ def _dual(
                     # eq. 12
                     cov, cross = w[WEIGHT_COV:], w[WEIGHT_CROSS:]
                     spread = dense.multiply(cov, model.size, w[WEIGHT_SLOPE:], cross) + weight_missed
-                    dense.correct(w, cov, cross, error + value - weight_value, spread + variance)
+                    trusted = max(variance, (error / OUTLIER) ** 2)
+                    dense.correct(w, cov, cross, error + value - weight_value, spread + trusted)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -57,6 +57,7 @@ class _Settings(NamedTuple):
     dual: bool
     output_drift: float
     leak: float
+    tilt: float
     floor: float
     least_ess: float
     redraw: bool
@@ -71,6 +72,7 @@ class _Sample(NamedTuple):
     past: Array
     scale: float
     peak: float
+    tilt: float
 
 
 @inline
@@ -79,6 +81,16 @@ def _speech_part(x: Strip, now: _Sample) -> Vector:
     result = full(x, now.z)
     for m in range(len(now.b)):
         result -= now.b[m] * (now.past[m] - x[m])
+    return result
+
+
+@inline
+def _tilted(x: Strip, now: _Sample) -> Vector:
+    """The noise's own predictor, with its poles drawn in, applied to the speech."""
+    result, weight = full(x, 0), 1.0
+    for m in range(len(now.b)):
+        weight *= now.tilt
+        result += weight * now.b[m] * x[m]
     return result
 
 
@@ -136,7 +148,7 @@ def _propose_model(
             predicted, spread = _output_spread(model, theta, x, now.scale, settings.output_drift, work)
         else:
             predicted, spread = network(model, theta, x, now.scale), full(x, 0)
-        variance = spread + theta[model.size] + now.r
+        predicted, variance = predicted + _tilted(x, now), spread + theta[model.size] + now.r
         log_weight = pf.log_likelihood(target - predicted, variance, now.scale**2)
         attempt += 1
         if not desperate or attempt == TRIES or largest(-log_weight) < -POOR:
@@ -179,7 +191,7 @@ def _npf(state: _State, settings: _Settings, z: Array, b: Array, r: Array, out: 
             noise = max(r[t, lane], LEAST_VARIANCE)
             scale = follow_level(state.level[lane], z[lane, k], noise)
             peak = state.level[lane, 2] = max(PEAK_DECAY * state.level[lane, 2], HEADROOM * abs(z[lane, k]))
-            now = _Sample(z[lane, k], b[t, lane], noise, state.past[lane], scale, peak)
+            now = _Sample(z[lane, k], b[t, lane], noise, state.past[lane], scale, peak, settings.tilt)
 
             mass = 0.0
             for p in range(models.packs):
@@ -201,7 +213,7 @@ def _npf(state: _State, settings: _Settings, z: Array, b: Array, r: Array, out: 
                     pf.resample(models, lane)
                 for p in range(speech.packs):
                     x, q = pf.pack(speech, lane, p), mean[model.size]
-                    predicted = network(model, mean, x, scale)
+                    predicted = network(model, mean, x, scale) + _tilted(x, now)
                     pf.reweight(
                         speech, lane, p, pf.log_likelihood(_speech_part(x, now) - predicted, q + noise, noise)
                     )
@@ -229,6 +241,8 @@ class NPF(ParticleCore):
     drift, output_drift, bias_drift : the random walks' standard deviations for W, c and d.
     leak : the share of the way back to its start that each weight moves a sample. The thesis has none;
         without it the dual filter strays in strongly coloured noise.
+    tilt : in coloured noise the network corrects the noise's own predictor, with its poles scaled by this.
+        At the thesis's 0, a small cloud can stay stuck taking all low-pitched speech for noise.
     activation : "tanh", or "linear", which with one neuron is an AR model.
     redraw : use Algorithm 8, which draws hopeless particles again.
     """
@@ -242,6 +256,7 @@ class NPF(ParticleCore):
     output_drift: float = 1e-2
     bias_drift: float = 5e-4
     leak: float = 1e-3
+    tilt: float = 0.8
     level_step: float = 0.15
     activation: str = "tanh"
     redraw: bool = True
@@ -284,6 +299,7 @@ class NPF(ParticleCore):
             self.dual,
             float(self.output_drift),
             float(self.leak),
+            float(self.tilt),
             float(self.floor),
             least_ess,
             self.redraw,

@@ -26,7 +26,7 @@ class ParticleCore(AutoregressiveCore):
 
     particles: int = 256
     level_step: float = 0.1
-    floor: float = 0.003
+    floor: float = 0.01
     resample_below: float = 0.5
 
     def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""The Rao-Blackwellised particle filter (eq. 15, 91): particles guess the model, Kalman filters do the rest."""
+"""The Rao-Blackwellised particle filter (eq. 15, 91): particles guess the model, and each filters."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
