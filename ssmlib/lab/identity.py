@@ -10,6 +10,7 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import inspect
+import os
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from ssmlib._sources import PACKAGE, fingerprint
+from ssmlib._sources import DATA, PACKAGE, fingerprint
 from ssmlib.lab.mixtures import Mixture
 
 _ALWAYS_USED = ("numba", "numpy", "pesq", "pystoi", "PyWavelets", "scipy", "soxr")
@@ -34,7 +35,9 @@ def versions() -> dict[str, str]:
 @functools.cache
 def library_fingerprint() -> str:
     """A hash of all the library's code that can enhance or score."""
-    files = [file for part in ("enhancers", "metrics") for file in (PACKAGE / part).rglob("*.py")]
+    files = [
+        file for part in ("dsp", "filters", "enhancers", "metrics") for file in (PACKAGE / part).rglob("*.py")
+    ]
     modules = [".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts) for file in files]
     return fingerprint("ssmlib.stream", *sorted(modules))
 
@@ -122,8 +125,15 @@ def _parts(value: Any) -> Any:
     return value.__name__, value.__bases__, own, methods
 
 
+def _named_file(name: str | Path) -> Path:
+    """A setting such as a weights file may name packaged data or the user's own. Its content counts."""
+    return DATA / name if os.path.isfile(DATA / name) else Path(name)
+
+
 def _feed(digest: Any, value: Any, seen: dict[int, int]) -> None:
-    if value is None or value is ... or isinstance(value, str | bytes | int | float | complex | np.generic):
+    if isinstance(value, str | Path) and os.path.isfile(file := _named_file(value)):
+        digest.update(f"{value};".encode() + file.read_bytes())
+    elif value is None or value is ... or isinstance(value, str | bytes | int | float | complex | np.generic):
         digest.update(f"{value!r};".encode())
     elif isinstance(value, np.ndarray) and value.dtype != object:
         digest.update(f"{value.dtype}{value.shape}".encode() + value.tobytes())

@@ -1,7 +1,6 @@
 """Runs cached jobs in this process, on local workers or on a Dask cluster."""
 
 import importlib.util
-import re
 import sys
 import time
 import warnings
@@ -41,7 +40,7 @@ def _timed(job: Job, library: str) -> tuple[str, Done]:
 
 def _edited_since_loading() -> bool:
     """Then the code in memory is not the code on disk that the keys describe."""
-    loaded = [module for name, module in sys.modules.copy().items() if re.match(r"ssmlib\.(?!lab)", name)]
+    loaded = [module for name, module in sys.modules.copy().items() if name.startswith("ssmlib.")]
     return any(Path(module.__file__).stat().st_mtime > _LOADED_AT for module in loaded if module.__file__)
 
 

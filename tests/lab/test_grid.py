@@ -147,6 +147,14 @@ def test_keys_tell_data_and_settings_apart():
     assert len(set(map(identity, values))) == len(values)
 
 
+def test_a_file_that_a_setting_names_is_part_of_the_key(tmp_path):
+    keys = set()
+    for content in (b"early", b"later"):
+        (tmp_path / "weights").write_bytes(content)
+        keys.add(job(open, str(tmp_path / "weights")).key)
+    assert len(keys) == 2
+
+
 TOY = {
     "toy_callee.py": "from ssmlib._jit import inline\n@inline\ndef gain():\n    return 0.5\n",
     "toy.py": "from ssmlib._jit import kernel\nfrom ssmlib.toy_callee import gain\n"
