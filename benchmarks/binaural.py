@@ -1,4 +1,4 @@
-"""What `binaural` gains over simpler ways to treat two ears: python benchmarks/binaural.py [thesis|DIR]"""
+"""What `binaural` and the codebook search gain: python benchmarks/binaural.py [thesis|DIR]"""
 
 import sys
 
@@ -6,8 +6,8 @@ import numpy as np
 from timing import report
 
 import ssmlib
-from ssmlib.enhancers import Binaural
-from ssmlib.lab import COLOURED, WHITE, Mixture, corpus
+from ssmlib.enhancers import Binaural, CodebookSearch
+from ssmlib.lab import COLOURED, WHITE, Mixture, corpus, difference, run
 from ssmlib.lab.spatial import binaural_mixture
 from ssmlib.metrics.interaural import interaural_errors
 
@@ -42,3 +42,9 @@ if __name__ == "__main__":
             report(f"  SNR over {name}", snr - measure(rival, mixtures)[0], "dB", least=least)
         report("  interaural level error", level, "dB", most=1)
         report("  interaural time error", delay, "us", most=50)
+
+    searches = {"white": CodebookSearch(pitches=0), "searched": CodebookSearch()}
+    results = run(searches, material.conditions(), measures=["snr", "wpesq"])
+    for name, unit in (("snr", "dB"), ("wpesq", "")):
+        gain = difference(results, "searched", "white", name).mean()
+        report(f"codebook search over white excitation, {name}", gain, unit)
