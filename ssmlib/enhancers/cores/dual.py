@@ -107,6 +107,10 @@ class _Dual(AdaptiveCore):
     augmented: bool = False
     is_unscented: ClassVar[bool] = False
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.passes >= 0, "passes must be 0 or more")
+
     @property
     def model(self) -> Model:
         return Model.of(self.order, 1, squash=False)

@@ -15,7 +15,8 @@ from ssmlib.filters import companion
 from ssmlib.filters.companion import COV, MEAN, SLOPE, SPREAD, Layout
 from ssmlib.filters.simd import WIDTH, aligned_zeros, padded, strip
 
-_FITS = {"gannot": -1, "burg": ar.BURG, "covariance": ar.COVARIANCE, "modified": ar.MODIFIED}
+GANNOT = -1
+_FITS = {"gannot": GANNOT, "burg": ar.BURG, "covariance": ar.COVARIANCE, "modified": ar.MODIFIED}
 _LABELS = {"gannot": "KEM", "burg": "KEM-Burg", "covariance": "KEM-Cov", "modified": "KEM-Mcov"}
 NOISY, CLEAN = range(2)
 # The fits see lightly smoothed samples. Fully smoothed ones lose more of their residual with each pass.
@@ -87,13 +88,10 @@ def _em(
     carried = max(context - frame, 0)
     for t in range(len(r)):
         for lane in range(len(z)):
-            f, start = state.speech[lane], t * frame
+            f, recent, start = state.speech[lane], state.recent[lane], t * frame
             a = f[SLOPE, : settings.order]
             for k in range(context):
-                window[NOISY, k], window[CLEAN, k] = (
-                    state.recent[lane, NOISY, k],
-                    state.recent[lane, CLEAN, k],
-                )
+                window[NOISY, k], window[CLEAN, k] = recent[NOISY, k], recent[CLEAN, k]
             for k in range(frame):
                 window[NOISY, context + k] = z[lane, start + k]
             q = _first_guess(window[NOISY], b[t, lane], r[t, lane], settings, state.waves, a, work)
@@ -101,7 +99,7 @@ def _em(
 
             for iteration in range(settings.iterations):
                 if iteration:
-                    if settings.fit < 0:
+                    if settings.fit == GANNOT:
                         q = ar.regress(moments, a) / (carried + frame)
                     else:
                         q = ar.fit_into(window[CLEAN], settings.fit, a, work)
@@ -115,14 +113,13 @@ def _em(
                     companion.advance(f, layout, predicted, q, b[t, lane], r[t, lane], z[lane, k])
                     out[0, lane, k], out[1, lane, k] = f[MEAN, settings.lag], f[SPREAD, settings.lag]
                     window[CLEAN, context + k - start - fit_lag] = f[MEAN, fit_lag]
-                    if settings.fit < 0:
+                    if settings.fit == GANNOT:
                         _add_moments(f, moments)
                 for j in range(fit_lag):
                     window[CLEAN, context + frame - 1 - j] = f[MEAN, j]
 
             for k in range(context):
-                state.recent[lane, NOISY, k] = window[NOISY, frame + k]
-                state.recent[lane, CLEAN, k] = window[CLEAN, frame + k]
+                recent[NOISY, k], recent[CLEAN, k] = window[NOISY, frame + k], window[CLEAN, frame + k]
             for i in range(settings.order + 1):
                 for j in range(i + 1):
                     state.moments[lane, i, j] = moments[i, j] * carried / (carried + frame)
@@ -166,20 +163,13 @@ class KEM(AutoregressiveCore):
         phases = np.outer(np.arange(lags), (np.arange(8 * lags) + 0.5) * np.pi / (8 * lags))
         recent = np.zeros((lanes, 2, max(self.context, layout.samples, self.order + 1)))
         moments = aligned_zeros((lanes + 1, self.order + 1, padded(self.order + 1)))
-        return _State(
-            layout, speech[:-1], speech[-1], recent, moments, np.array([np.cos(phases), np.sin(phases)])
-        )
+        waves = np.array([np.cos(phases), np.sin(phases)])
+        return _State(layout, speech[:-1], speech[-1], recent, moments, waves)
 
     def process(self, state: _State, block: Array, noise: NoiseModel | None) -> Estimate:
         z, b, r, out = kernel_inputs(block, noise, len(state.speech), state.layout.noise_order)
         span = state.recent.shape[2] + z.shape[1] // max(len(r), 1)
-        settings = _Settings(
-            self.order,
-            self.delay,
-            _FITS[self.fit],
-            self.iterations,
-            float(self.subtraction),
-            float(self.floor),
-        )
+        shares = float(self.subtraction), float(self.floor)
+        settings = _Settings(self.order, self.delay, _FITS[self.fit], self.iterations, *shares)
         _em(state, settings, z, b, r, out, np.zeros((2, span)), np.zeros((self.order + 2, span)))
         return Estimate(out[0], out[1], {"weights": state.speech[:, SLOPE, : self.order].copy()})

@@ -265,6 +265,7 @@ class NPF(ParticleCore):
         super().__post_init__()
         require(1 <= self.neurons <= 16, "neurons must be from 1 to 16")
         require(self.particles > self.dual, "a dual filter needs at least two particles")
+        require(0 <= self.leak <= 1 and 0 <= self.tilt <= 1, "leak and tilt must be from 0 to 1")
         require_choice("activation", self.activation, ("tanh", "linear"))
 
     @property

@@ -32,6 +32,7 @@ class ParticleCore(AutoregressiveCore):
     def __post_init__(self) -> None:
         super().__post_init__()
         require(1 <= self.particles <= 100_000, "particles must be from 1 to 100000")
+        require(0 <= self.level_step <= 2, "level_step must be from 0 to 2")
         require(self.floor > 0 and 0 < self.resample_below <= 1, "need floor > 0 and 0 < resample_below ≤ 1")
 
     @property

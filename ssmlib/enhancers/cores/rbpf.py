@@ -8,6 +8,7 @@ import numpy as np
 from ssmlib._jit import inline, tight_kernel
 from ssmlib._types import Array
 from ssmlib.dsp.ar import raise_order
+from ssmlib.enhancers.base import require
 from ssmlib.enhancers.cores.autoregressive import kernel_inputs
 from ssmlib.enhancers.cores.base import Estimate, NoiseModel
 from ssmlib.enhancers.cores.particle import LEAST_VARIANCE, ParticleCore, remember
@@ -140,6 +141,10 @@ class RBPF(ParticleCore):
     drift: float = 0.01
     noise_step: float = 0.0
     augmented: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(0 <= self.noise_step <= 1, "noise_step must be from 0 to 1")
 
     @property
     def label(self) -> str:
