@@ -30,7 +30,8 @@ def codebook(size: int, rate: int, pitches: int) -> tuple[Array, Array]:
     entries = {(0.0, 0.0): np.ones(len(hertz))}
     for pitch in np.geomspace(*PITCH_HZ, pitches):
         echoes = np.arange(1, size * pitch / rate)
-        ripples = np.cos(2 * np.pi * np.outer(echoes, hertz / pitch))
+        harmonic = np.maximum(hertz / pitch, 0.5)  # no tooth at 0 Hz: it would pass only rumble
+        ripples = np.cos(2 * np.pi * np.outer(echoes, harmonic))
         for beta in VOICING:  # the predictor's autocorrelation is β^m at lag mT; the window tapers it
             heights = beta**echoes * np.interp(echoes * rate / pitch, np.arange(size), overlap)
             entries[pitch, beta] = 1 + voiced * 2 * (heights @ ripples)

@@ -17,7 +17,7 @@ def test_a_codeword_is_the_spectrum_of_noise_through_a_long_term_predictor(monke
     assert pitches[-1] == pytest.approx(400)  # a period of 40 samples
     noise = np.random.default_rng(0).normal(0, np.sqrt(1 - 0.9**2), 30 * RATE)
     power = np.abs(Stft.at(RATE).analyse(lfilter([1], np.r_[1, np.zeros(39), -0.9], noise))) ** 2
-    assert np.allclose(power.mean(axis=0), codewords[-1], rtol=0.2)
+    assert np.allclose(power.mean(axis=0)[7:], codewords[-1, 7:], rtol=0.2)  # from half the pitch up
 
 
 @pytest.mark.parametrize("period", [50, 100, 160])
