@@ -14,7 +14,7 @@ from ssmlib._sources import DATA
 from ssmlib.enhancers.named import DEFAULT, named
 
 RATE = 16_000
-PARTICLE_FILTERS = {"rbpf", "npf", "dual-npf", "final"}  # rounding changes their path: compare by score
+PARTICLE_FILTERS = {"rbpf", "npf", "dual-npf"}  # rounding changes their path: compare by score
 LEAD_IN = RATE * 3 // 10
 
 _sentence = soundfile.read(DATA / "speech" / "02_male_en.flac")[0]
@@ -163,13 +163,11 @@ def test_any_signal_gives_bounded_output_of_its_length(method, parts, rate):
     assert np.abs(run(method, signal, rate)).max(initial=0) <= 10 * np.abs(signal).max(initial=0)
 
 
-@pytest.mark.parametrize(
-    "method", sorted({DEFAULT, "lmmse", "subband-dkf", "learned-live"} & {*ssmlib.methods()})
-)
+@pytest.mark.parametrize("method", ["learned", "learned-live", "subband-dkf", "lmmse", "binaural"])
 @settings(max_examples=8)
 @given(st.integers(20, 3000), st.floats(-100, 80), st.sampled_from([8000, 16_000, 22_050, 48_000]))
 def test_neither_block_size_nor_level_matters(method, size, decibels, rate):
     signal, gain, stream = NOISY[3000:9000], 10 ** (decibels / 20), ssmlib.Stream(rate, method)
-    blocks = np.split(gain * signal, range(size, len(signal), size))
+    blocks = np.split(for_method(method, gain * signal), range(size, len(signal), size))
     out = np.concatenate([*map(stream.process, blocks), stream.flush()])[stream.delay :]
-    assert_same(method, out / gain, run(method, signal, rate))
+    assert_same(method, out.reshape(len(signal), -1)[:, 0] / gain, run(method, signal, rate))

@@ -3,6 +3,9 @@ import os
 import resource
 import signal
 import struct
+import subprocess
+import sys
+import termios
 import time
 import tracemalloc
 from pathlib import Path
@@ -229,6 +232,27 @@ def test_memory_does_not_grow_with_length(cli, noisy):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.1 * peaks[1]
+
+
+def test_a_terminal_gets_a_progress_bar(noisy):
+    soundfile.write("a.wav", noisy, 16000)
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    subprocess.run(
+        [sys.executable, "-m", "ssmlib", "enhance", "a.wav", "-o", "b.wav", *LMMSE],
+        stderr=terminal,
+        check=True,
+    )
+    os.set_blocking(screen, False)
+    assert b"/2 s of audio" in os.read(screen, 4096)
+    for end in (screen, terminal):
+        os.close(end)
+
+
+def test_a_whole_file_method_refuses_a_long_file_from_its_header(cli, monkeypatch):
+    soundfile.write("a.flac", np.zeros(601 * 4000, np.int16), 4000)
+    monkeypatch.delattr(audio.Source, "pieces")
+    assert "a.flac: mdkf takes at most 600 s" in cli("enhance", "a.flac", "-o", "b.wav", "-m", "mdkf").stderr
 
 
 def wav_of_unknown_length(samples):
