@@ -29,7 +29,7 @@ SIZES: dict[str, tuple[Any, Any, Any]] = {
     # Chapters 07 to 09
     # Chapter 10
     "oracle_seeds": (1, 3, 10),
-    "azimuths": ((0, 60), (-60, 0, 30, 60, 90), (-90, -60, -30, 0, 30, 60, 90)),
+    "azimuths": ((0, 60), (-60, 0, 30, 60), (-90, -60, -30, 0, 30, 60, 90)),
     # Chapter 11
     "sentences": (1, 8, 40),
     "sentence_snrs": ((-5, 5, 15), (-20, -10, 0, 10, 20, 30), tuple(range(-20, 31, 5))),

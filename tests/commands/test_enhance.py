@@ -250,9 +250,9 @@ def test_a_terminal_gets_a_progress_bar(noisy):
 
 
 def test_a_whole_file_method_refuses_a_long_file_from_its_header(cli, monkeypatch):
-    soundfile.write("a.flac", np.zeros(601 * 4000, np.int16), 4000)
+    soundfile.write("a.flac", np.zeros(301 * 4000, np.int16), 4000)
     monkeypatch.delattr(audio.Source, "pieces")
-    assert "a.flac: mdkf takes at most 600 s" in cli("enhance", "a.flac", "-o", "b.wav", "-m", "mdkf").stderr
+    assert "a.flac: mdkf takes at most 300 s" in cli("enhance", "a.flac", "-o", "b.wav", "-m", "mdkf").stderr
 
 
 def wav_of_unknown_length(samples):
