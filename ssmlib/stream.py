@@ -17,7 +17,7 @@ from ssmlib.enhancers.base import SPEECH, Processor, require
 from ssmlib.enhancers.baselines.mmse import LMMSE
 from ssmlib.enhancers.named import DEFAULT
 
-BLOCK = 1 << 16
+BLOCK = 1 << 14
 """Samples that a whole signal is fed in: enough to hide Python's overhead, few enough to stay in cache."""
 
 _LOW_RATE = 16_000  # of a band that is split off, at most: settings are chosen at this rate
