@@ -75,7 +75,7 @@ def contents(records: dict[str, Record]) -> str:
             "Data": record.data,
             "Date": record.provenance["date"],
             "Commit": record.provenance["commit"],
-            "Experiments, core-minutes": record.cpu_seconds / 60,
+            "Core-minutes": record.cpu_seconds / 60,
         }
         for record in records.values()
     ]
@@ -85,4 +85,4 @@ def contents(records: dict[str, Record]) -> str:
             f"| {tables.plain(record.chapter)} |", f"| [{record.title}]({record.chapter}.md) |"
         )
     machines = sorted({record.provenance["hardware"] for record in records.values()})
-    return f"{table}\n\nHardware: {tables.plain('; '.join(machines))}.\n"
+    return f"{table}\n\nCore-minutes count the experiments alone. Hardware: {tables.plain('; '.join(machines))}.\n"

@@ -61,7 +61,7 @@ def _sizes(methods: Iterable[Any], mixtures: Sequence[Mixture], seeds: int) -> s
     listed = {
         "noise": list(dict.fromkeys(m.tags.get("noise_name", m.tags.get("noise")) for m in mixtures)),
         "level": list(dict.fromkeys(m.tags.get("level") for m in mixtures)),
-        "particles": sorted({value for key, value in settings if key.endswith("particles")}),
+        "particles per filter": sorted({value for key, value in settings if key.endswith("particles")}),
     }
     parts += [f"{name} {', '.join(map(str, values))}" for name, values in listed.items() if any(values)]
     return "; ".join(parts + [f"{seeds} seeds"] * (seeds > 1))

@@ -33,6 +33,14 @@ def is_prose(cell: Any) -> bool:
     )
 
 
+def _only_presents(cell: Any) -> bool:
+    """Whether a cell lays out results, and neither defines nor runs an experiment."""
+    lays_out = re.search(r"book\.(table|say)\(", cell.source) and not re.search(
+        r"book\.(run|map)\(|^def ", cell.source, re.M
+    )
+    return bool(lays_out or re.search(r"plt\.|book\.claim\(", cell.source)) or "hide-input" in tags(cell)
+
+
 def _fold(cell: Any, tag: str, what: str) -> None:
     cell.metadata["tags"] = [tag]
     cell.metadata["mystnb"] = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
@@ -50,7 +58,7 @@ def for_readers(notebook: Any, tables: list[Path]) -> Any:
             _fold(cell, "hide-cell", "the solution")
         elif is_prose(cell):
             cell.metadata["tags"] = ["remove-input"]
-        elif "plt." in cell.source or "book.claim(" in cell.source or "hide-input" in tags(cell):
+        elif _only_presents(cell):
             _fold(cell, "hide-input", "the code")
     links = [f'<a href="{quote("/".join(file.parts[-3:]))}">{file.stem}</a>' for file in tables]
     if links:

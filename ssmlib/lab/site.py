@@ -20,7 +20,7 @@ FRONT_PAGE = f"""\
 
 A Kalman filter can pull speech out of noise, sample by sample, given a model of how speech is produced. This
 book teaches how, from the first filter to one whose model is learned, and tests what has been claimed for
-these methods. It assumes basic signal processing and probability. Every number, figure and sound in it was
+these methods. It assumes basic signal processing and probability. Its results, figures and sounds were
 computed by the run described below.
 
 It follows two sources, whose tables and figures it regenerates under their original numbers:
@@ -41,6 +41,7 @@ div.cell_output .scores table { font-size: .85em; table-layout: auto; margin: 0 
 div.cell_output .scores td, div.cell_output .scores th { padding: .25em .6em; vertical-align: top }
 .scores td.words, .scores th.words { text-align: left }
 .scores td:not(.words) { white-space: nowrap }
+table.table { font-size: .87em }
 div.cell_output img { display: block; margin: auto }
 div.cell div.highlight pre { font-size: .77em; white-space: pre-wrap }
 div.cell details.hide summary { font-size: .8em; padding: .2em 1em }
