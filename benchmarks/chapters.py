@@ -12,13 +12,15 @@ from timing import report
 
 from ssmlib.lab.ledger import read_records
 
-COMMAND = [sys.executable, "-c", "from ssmlib.cli import main; main()", "report", "--jobs", "2"]
+COMMAND = [sys.executable, "-c", "from ssmlib.cli import main; main()", "report"]
 
 
-def build(folder: Path) -> float:
+def build(folder: Path, jobs: int) -> float:
     """Minutes on the clock, with nothing compiled and nothing cached."""
     start, environment = time.perf_counter(), os.environ | {"SSMLIB_CACHE": str(folder / "cache")}
-    subprocess.run([*COMMAND, "--out", folder], env=environment, check=True, capture_output=True)
+    subprocess.run(
+        [*COMMAND, f"--jobs={jobs}", "--out", folder], env=environment, check=True, capture_output=True
+    )
     return (time.perf_counter() - start) / 60
 
 
@@ -30,10 +32,10 @@ def differing_columns(first: Path, second: Path) -> list[str]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         first, second = Path(scratch, "first"), Path(scratch, "second")
-        report("the whole quick book on two cores", build(first), "min", most=8)
+        report("the whole quick book on two cores", build(first, jobs=2), "min", most=8)
         for chapter, record in read_records(first / "records").items():
             report(chapter, record.provenance["wall_seconds"], "s")
-        build(second)
+        build(second, jobs=1)
         files = sorted(file.relative_to(first) for file in first.glob("tables/*/*.csv"))
         changed = {
             file: columns for file in files if (columns := differing_columns(first / file, second / file))

@@ -85,4 +85,5 @@ def contents(records: dict[str, Record]) -> str:
             f"| {tables.plain(record.chapter)} |", f"| [{record.title}]({record.chapter}.md) |"
         )
     machines = sorted({record.provenance["hardware"] for record in records.values()})
-    return f"{table}\n\nCore-minutes count the experiments alone. Hardware: {tables.plain('; '.join(machines))}.\n"
+    hardware = tables.plain("; ".join(machines))
+    return f"{table}\n\nCore-minutes count the experiments alone. Hardware: {hardware}.\n"
