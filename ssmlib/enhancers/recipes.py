@@ -9,6 +9,7 @@ from ssmlib.enhancers.cores.base import Core
 from ssmlib.enhancers.fullband import Fullband
 
 _ADAPTIVE: dict[str, Any] = {"lag": 31, "drift": 6e-3, "margin": 0.0, "floor": 0.05}
+_NEURAL: dict[str, Any] = {"particles": 256, "neurons": 1, "level_step": 0.08, "floor": 0.03}
 
 
 def _blind(core: Core, noise_order: int = 12) -> Fullband:
@@ -23,5 +24,5 @@ KEM = _blind(em.KEM(order=24, lag=47, iterations=2, floor=0.05), noise_order=16)
 KEM_BURG = _blind(em.KEM(fit="burg", order=24, lag=47, iterations=2, floor=0.05), noise_order=16)
 KGD = _blind(gradient.KGD(lag=31, step=0.002, floor=0.05))
 RBPF = _blind(Averaged(rbpf.RBPF(order=10, particles=96, floor=0.03)), noise_order=10)
-NPF = _blind(Averaged(neural.NPF(particles=256, neurons=1, level_step=0.08, floor=0.03)), noise_order=6)
-DUAL_NPF = _blind(Averaged(neural.NPF(particles=256, neurons=1, dual=True, tilt=0.0, leak=3e-3)), 6)
+NPF = _blind(Averaged(neural.NPF(**_NEURAL)), noise_order=6)
+DUAL_NPF = _blind(Averaged(neural.NPF(dual=True, tilt=0.0, **_NEURAL)))

@@ -57,7 +57,7 @@ def test_comes_close_to_the_filter_that_knows_the_model(core, order):
     best = error(ar_kalman(NOISY[order], A, 1, 2.25, B[:order], lag=4).mean)
     estimate = run(core, NOISY[order], order)
     assert error(estimate.speech[0]) < (1.7 if getattr(core, "dual", False) else 1.3) * best
-    assert best / 2 < estimate.variance[0, 1000:].mean() < 2 * best
+    assert 0.5 < estimate.variance[0, 1000:].mean() / error(estimate.speech[0]) < 2
 
 
 @every_core
