@@ -1,7 +1,9 @@
-"""The learned filters against RNNoise, on 20 s of speech in babble at 16 kHz."""
+"""The learned filters: speed against RNNoise at 16 kHz, and what they do to clean speech."""
 
 from functools import partial
 
+import numpy as np
+from quality import clips
 from timing import report, seconds
 
 import ssmlib
@@ -17,6 +19,12 @@ def main() -> None:
         report(f"{name}, against real time", mixture.seconds / ours)
         if theirs:
             report(f"{name}, against pyrnnoise", theirs / ours, least=target)
+    sentences = [clip.clean for clip in clips()]
+    for name, target in (("learned", 4.2), ("learned-live", None)):
+        scores = [ssmlib.score(x, ssmlib.enhance(x, 16_000, name), 16_000, ["wpesq"]) for x in sentences]
+        pesq = [row["wpesq"] for row in scores]
+        report(f"{name}, clean speech, mean PESQ", np.mean(pesq), "", least=target)
+        report(f"{name}, clean speech, lowest PESQ", min(pesq), "")
 
 
 if __name__ == "__main__":
