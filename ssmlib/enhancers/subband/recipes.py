@@ -71,9 +71,10 @@ def thesis_final(
     return BandwidthExtension(method, averaged=True) if extended else method
 
 
+_NAMED: dict[str, Any] = {"lag": 3, "drift": 0.025, "memory": 18, "margin": 0.1, "floor": 0.3}
 SUBBAND_DKF = Subband(
-    DKF(order=3, lag=3, drift=0.025, memory=18, margin=0.1, floor=0.3),
-    noise_order=4,
+    DKF(order=1, **_NAMED),
+    ranges=(Range(0, 1500, DKF(order=3, **_NAMED), noise_order=4),),  # higher up, more poles gain nothing
     post=True,
     tracker=GerkmannHendriks(smoothing_seconds=0.15),
 )
