@@ -10,15 +10,15 @@ from ssmlib.lab.profiles import PROFILES, SIZES
 FULL_COSTS: dict[str, dict[str, float]] = {
     "00_listen_first": {"": 5},
     "01_methodology": {"": 50},
-    "02_kalman_to_particles": {"": 1, "toy_runs": 25},
-    "03_background": {"": 190, "particles particle_runs": 135, "particle_runs": 15, "particle_seconds": 200},
+    "02_kalman_to_particles": {"": 1, "toy_runs": 50},
+    "03_background": {"": 190, "particles particle_runs": 330, "particle_runs": 50, "particle_seconds": 200},
     "04_low_cost_tricks": {
         "": 10,
         "particle_seconds": 25,
         "particles particle_seconds": 60,
         "cloud_seconds": 10,
-        "cloud_seconds cloud_runs cloud_sizes": 105,
-        "cloud_seconds histogram_runs histogram_particles": 60,
+        "cloud_seconds cloud_runs cloud_sizes": 180,
+        "cloud_seconds histogram_runs histogram_particles": 230,
     },
     "05_colored_noise": {"particle_seconds": 35, "particles particle_seconds": 175},
     "06_neural_pf": {
@@ -35,11 +35,11 @@ FULL_COSTS: dict[str, dict[str, float]] = {
         "": 150,
         "azimuths": 60,
         "particles particle_seconds": 70,
-        "particles particle_seconds oracle_seeds": 230,
+        "particles particle_seconds oracle_seeds": 330,
     },
-    "11_modulation_domain": {"sentences": 60, "sentences sentence_snrs": 150},
-    "12_learned_kalman": {"": 5, "learned_sentences learned_snrs": 190},
-    "13_scoreboard": {"scoreboard_clips": 400, "timed_seconds": 10},
+    "11_modulation_domain": {"sentences": 150, "sentences sentence_snrs": 375},
+    "12_learned_kalman": {"": 5, "learned_sentences learned_snrs": 340},
+    "13_scoreboard": {"scoreboard_clips": 480, "timed_seconds": 10},
 }
 _PARTICLE_LISTS = ("cloud_sizes", "particle_counts")  # these cost their sum, and other lists their length
 

@@ -17,27 +17,27 @@ SIZES: dict[str, tuple[Any, Any, Any]] = {
     "particles": (128, 512, 1000),
     "npf_particles": (128, 512, 10_000),
     # Chapter 02
-    "toy_runs": (5, 40, 200),
+    "toy_runs": (5, 200, 200),
     # Chapters 03 to 06
-    "particle_runs": (1, 3, 10),  # seeds averaged in white noise
+    "particle_runs": (1, 10, 10),  # seeds averaged in white noise
     "cloud_seconds": (1, 2, 30),  # Table 12, Figures 5 and 11
     "cloud_sizes": ((16, 100), (100, 200, 400, 600, 1000, 1500), (100, 200, 400, 600, 1000, 1500)),
-    "cloud_runs": (2, 5, 10),
-    "histogram_particles": (32, 400, 1200),
-    "histogram_runs": (24, 100, 1000),
+    "cloud_runs": (2, 10, 10),
+    "histogram_particles": (32, 1200, 1200),
+    "histogram_runs": (24, 200, 1000),
     "particle_counts": ((32, 128, 512), (32, 128, 512, 2048, 8192), (100, 300, 1000, 3000, 10_000)),
     # Chapters 07 to 09
     # Chapter 10
-    "oracle_seeds": (1, 3, 10),
+    "oracle_seeds": (1, 5, 10),
     "azimuths": ((0, 60), (-60, 0, 30, 60), (-90, -60, -30, 0, 30, 60, 90)),
     # Chapter 11
-    "sentences": (1, 8, 40),
+    "sentences": (1, 20, 40),
     "sentence_snrs": ((-5, 5, 15), (-20, -10, 0, 10, 20, 30), tuple(range(-20, 31, 5))),
     # Chapter 12
-    "learned_sentences": (2, 12, 40),
+    "learned_sentences": (2, 24, 40),
     "learned_snrs": ((0, 10), (-5, 0, 5, 10, 15), (-5, 0, 5, 10, 15)),
     # Chapter 13
-    "scoreboard_clips": (8, 70, 350),
+    "scoreboard_clips": (8, 140, 350),
     "own_clips": (10, None, None),  # from a folder of one's own; None takes them all
     "timed_seconds": (1, 10, 30),
 }
