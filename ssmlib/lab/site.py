@@ -35,6 +35,11 @@ sources' claims are those of the committed run on the thesis data.
 
 """
 CSS = """\
+html { --pst-sidebar-secondary: 11rem }
+.bd-header { display: none }
+@media (min-width: 992px) { .bd-sidebar-primary { flex-basis: 15rem; max-width: 15rem } }
+.bd-main .bd-content .bd-article-container { max-width: 58rem }
+mjx-container[display] { font-size: 118% !important }
 div.cell_output .output { margin: .4em 0 }
 .scores { overflow-x: auto; margin-bottom: 1.2em }
 div.cell_output .scores table { font-size: .85em; table-layout: auto; margin: 0 }
