@@ -60,7 +60,8 @@ def _row(name: str, references: list[Path], tests: list[Path], measures: Sequenc
         return Row(name, dict.fromkeys(measures), dict.fromkeys(measures, message), message)
     infinite = {key: f"the value is {value}" for key, value in scores.items() if not math.isfinite(value)}
     reasons = infinite | scores.reasons
-    return Row(name, {key: None if key in reasons else value for key, value in scores.items()}, reasons)
+    # The last digits of a sum depend on how many threads shared it.
+    return Row(name, {key: None if key in reasons else round(v, 8) for key, v in scores.items()}, reasons)
 
 
 def run(clean: Path, test: Path, measures: Sequence[str], workers: int | None) -> list[Row]:

@@ -280,7 +280,10 @@ def test_standard_output_holds_what_a_file_would(cli, noisy, subtype):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_no_file(spawn, noisy, number):
-    process = spawn("enhance", "-", "-o", "b.wav", *LMMSE)
+    def listen():  # a background job inherits an ignored SIGINT
+        signal.signal(number, signal.SIG_DFL)
+
+    process = spawn("enhance", "-", "-o", "b.wav", *LMMSE, preexec_fn=listen)
     process.stdin.write(wav_of_unknown_length(np.tile(noisy, 3)))  # more than a pipe holds, so work has begun
     process.stdin.flush()
     assert len(files()) == 1
