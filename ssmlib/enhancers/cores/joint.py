@@ -12,6 +12,7 @@ from ssmlib.enhancers.cores.adaptive import AdaptiveCore, Excitation, excitation
 from ssmlib.enhancers.cores.autoregressive import kernel_inputs
 from ssmlib.enhancers.cores.base import Estimate, NoiseModel
 from ssmlib.filters import dense
+from ssmlib.filters.history import push
 from ssmlib.filters.predictor import REFLECTION_BOUND, Model, Scratch, follow_level, unscented
 from ssmlib.filters.simd import aligned_zeros, padded
 
@@ -28,24 +29,17 @@ class _State(NamedTuple):
 
 
 @inline
-def _push(row: Array, first: int, end: int, value: float) -> None:
-    for j in range(end - 1, first, -1):
-        row[j] = row[j - 1]
-    row[first] = value
-
-
-@inline
 def _predict(f: Array, model: Model, scale: float, q: float, drift: float, scratch: Scratch) -> None:
     cov, x, end = f[COV:], model.size, len(f) - COV
     value, missed = unscented(model, f[MEAN], 0, x + model.order, cov, scale, scratch, f[SLOPE])
     prior = dense.multiply(cov, x + model.order, f[SLOPE:], f[CROSS:]) + missed + q
-    _push(f[MEAN], x, end, value)
-    _push(f[CROSS], x, end, prior)
+    push(f[MEAN], x, end, value)
+    push(f[CROSS], x, end, prior)
     for i in range(end - 1, x, -1):
         for j in range(end):
             cov[i, j] = cov[i - 1, j]
     for i in range(end):
-        _push(cov[i], x, end, f[CROSS, i])
+        push(cov[i], x, end, f[CROSS, i])
     for j in range(end):
         cov[x, j] = f[CROSS, j]
     for i in range(x):
@@ -68,7 +62,7 @@ def _update(f: Array, x: int, b: Array, r: float, z: float) -> tuple:
         explained -= b[m] * f[CROSS, x + 1 + m]
     variance = max(explained, 0.0) + r
     dense.correct(f, f[COV:], f[CROSS:], innovation, variance)
-    _push(f[PAST], 0, len(b), z)
+    push(f[PAST], 0, len(b), z)
     return innovation, variance
 
 

@@ -10,9 +10,10 @@ from ssmlib._types import Array
 from ssmlib.enhancers.base import require, require_choice
 from ssmlib.enhancers.cores.autoregressive import kernel_inputs
 from ssmlib.enhancers.cores.base import Estimate, NoiseModel
-from ssmlib.enhancers.cores.particle import LEAST_VARIANCE, ParticleCore, remember
+from ssmlib.enhancers.cores.particle import LEAST_VARIANCE, ParticleCore
 from ssmlib.filters import particles as pf
 from ssmlib.filters.elementary import exp
+from ssmlib.filters.history import push
 from ssmlib.filters.predictor import Model, follow_level, network, neuron
 from ssmlib.filters.random import normals
 from ssmlib.filters.simd import (
@@ -218,7 +219,7 @@ def _npf(state: _State, settings: _Settings, z: Array, b: Array, r: Array, out: 
                         speech, lane, p, pf.log_likelihood(_speech_part(x, now) - predicted, q + noise, noise)
                     )
                     _draw_sample(state, lane, x, predicted, q, now)
-            remember(state.past[lane], now.z)
+            push(now.past, 0, len(now.past), now.z)
 
             ess[lane, k] = pf.normalise(speech, lane)
             out[0, lane, k] = estimate = pf.average(speech, lane, first + settings.lag)

@@ -1,9 +1,7 @@
-"""The settings and the noise bookkeeping that the particle cores share."""
+"""The settings that the particle cores share."""
 
 from dataclasses import dataclass
 
-from ssmlib._jit import inline
-from ssmlib._types import Array
 from ssmlib.enhancers.base import require
 from ssmlib.enhancers.cores.autoregressive import AutoregressiveCore
 
@@ -38,10 +36,3 @@ class ParticleCore(AutoregressiveCore):
     @property
     def least_ess(self) -> float:
         return self.resample_below * self.particles * 1.001  # rounding must not excuse equal weights
-
-
-@inline
-def remember(past: Array, z: float) -> None:
-    """Push z(k) onto the last Mn noisy samples."""
-    for m in range(len(past) - 1, -1, -1):
-        past[m] = past[m - 1] if m else z

@@ -11,11 +11,12 @@ from ssmlib.dsp.ar import raise_order
 from ssmlib.enhancers.base import require
 from ssmlib.enhancers.cores.autoregressive import kernel_inputs
 from ssmlib.enhancers.cores.base import Estimate, NoiseModel
-from ssmlib.enhancers.cores.particle import LEAST_VARIANCE, ParticleCore, remember
+from ssmlib.enhancers.cores.particle import LEAST_VARIANCE, ParticleCore
 from ssmlib.filters import bank
 from ssmlib.filters import particles as pf
 from ssmlib.filters.companion import Layout
 from ssmlib.filters.elementary import exp
+from ssmlib.filters.history import push
 from ssmlib.filters.predictor import REFLECTION_BOUND, follow_level
 from ssmlib.filters.random import normals
 from ssmlib.filters.simd import WIDTH, Strip, aligned_zeros, below, strip
@@ -115,7 +116,7 @@ def _rbpf(
                     work,
                 )
                 pf.reweight(cloud, lane, p, pf.log_likelihood(innovation, variance, noise_range[1]))
-            remember(state.past[lane], z[lane, k])
+            push(state.past[lane], 0, layout.noise_order, z[lane, k])
 
             ess[lane, k] = pf.normalise(cloud, lane)
             out[0, lane, k] = mean = pf.average(cloud, lane, mean_field)
