@@ -17,10 +17,11 @@ from ssmlib.filters.simd import (
     Strip,
     Vector,
     aligned_zeros,
+    below,
     full,
     largest,
+    narrow,
     padded,
-    strip,
     total,
     where,
 )
@@ -56,7 +57,7 @@ class Cloud(NamedTuple):
 
 @inline
 def pack(cloud: Cloud, lane: int, index: int) -> Strip:
-    return strip(cloud.particles[lane], index * cloud.fields, 0)
+    return below(narrow(cloud.particles[lane]), index * cloud.fields)
 
 
 @inline
@@ -67,13 +68,13 @@ def log_likelihood(innovation: Vector, variance: Vector, unit: float) -> Vector:
 
 @inline
 def reweight(cloud: Cloud, lane: int, index: int, log_factor: Vector) -> None:
-    strip(cloud.log_weights[lane], index, 0)[0] += log_factor
+    narrow(cloud.log_weights[lane])[index] += log_factor
 
 
 @inline
 def normalise(cloud: Cloud, lane: int) -> float:
     """Turn the lane's log-weights into `cloud.weights`, and return the effective sample size."""
-    logs, weights = strip(cloud.log_weights[lane], 0, 0), strip(cloud.weights, 0, 0)
+    logs, weights = narrow(cloud.log_weights[lane]), narrow(cloud.weights)
     best = logs[0]
     for p in range(1, cloud.packs):
         best = max(best, logs[p])
@@ -92,7 +93,7 @@ def normalise(cloud: Cloud, lane: int) -> float:
 @inline
 def weighted(cloud: Cloud, index: int, values: Vector) -> Vector:
     """A pack's share of a weighted mean. A particle with no weight adds nothing, even if it has diverged."""
-    weights = strip(cloud.weights, 0, 0)[index]
+    weights = narrow(cloud.weights)[index]
     return where(weights > 0, weights * values, 0)
 
 

@@ -19,7 +19,19 @@ from numpy.typing import ArrayLike
 from ssmlib._jit import inline, tight_kernel
 from ssmlib._types import Array
 from ssmlib.filters.elementary import exp, log
-from ssmlib.filters.simd import WIDTH, Strip, Vector, aligned_zeros, full, padded, sqrt, strip, where
+from ssmlib.filters.simd import (
+    WIDTH,
+    Strip,
+    Vector,
+    aligned_zeros,
+    below,
+    full,
+    narrow,
+    padded,
+    sqrt,
+    strip,
+    where,
+)
 
 KNOTS = (0.0, 0.4, 0.8, 1.3, 2.0, 3.0, 4.5, 7.0, 12.0, 60.0)
 NODES = 12
@@ -99,7 +111,7 @@ def update(
     y: Vector, speech: Vector, noise: Vector, ss: Vector, sn: Vector, nn: Vector, rule: Quadrature
 ) -> Posterior:
     """Eq. 7, for a prior with means (speech, noise) and covariance [[ss, sn], [sn, nn]]."""
-    nodes, segments = strip(rule.work, 3 * len(KNOTS), 0), strip(rule.work, 0, 0)
+    nodes, segments = below(narrow(rule.work), 3 * len(KNOTS)), narrow(rule.work)
     inverse = 1 / (ss * nn - sn * sn)
     row, least = 0, full(y, 1e30)
     for point in range(len(rule.alphas)):

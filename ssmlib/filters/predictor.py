@@ -15,7 +15,7 @@ from ssmlib._types import Array
 from ssmlib.dsp.ar import raise_order
 from ssmlib.filters.dense import cholesky
 from ssmlib.filters.elementary import tanh
-from ssmlib.filters.simd import WIDTH, Strip, Vector, aligned_zeros, below, full, padded, strip
+from ssmlib.filters.simd import WIDTH, Strip, Vector, aligned_zeros, below, full, narrow, padded, strip
 
 REFLECTION_BOUND = 0.999
 NETWORK_RMS = 0.05  # tanh is not scale-free, so a network sees the noisy signal at this level
@@ -119,7 +119,7 @@ class Scratch(NamedTuple):
 
 @inline
 def _evaluate(model: Model, points: Array, scale: float) -> Vector:
-    theta, x = strip(points, 0, 0), strip(points, model.size, 0)
+    theta, x = narrow(points), below(narrow(points), model.size)
     if model.neurons:
         return network(model, theta, x, scale)
     a, result = below(x, model.order), full(x, 0)
@@ -142,7 +142,7 @@ def unscented(
     """
     upper, points, values = work
     cholesky(cov, count, upper)
-    reach, rows = math.sqrt(count), strip(points, 0, 0)
+    reach, rows = math.sqrt(count), narrow(points)
     for c in range(0, count + 1, WIDTH):  # sigma point `count` has no offset: it is the centre
         for j in range(model.size + model.order):
             rows[j] = point[j]

@@ -236,6 +236,20 @@ def strip(_: Any, array: Any, row: Any, column: Any) -> Any:
 
 
 @intrinsic
+def narrow(_: Any, array: Any) -> Any:
+    """`strip(array, 0, 0)` for an array one vector wide. Knowing the stride saves a quarter of the time."""
+    if array.ndim != 2 or array.layout != "C":
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        source = context.make_array(array)(context, builder, values[0])
+        stride, zero = (context.get_constant(types.intp, value) for value in (WIDTH, 0))
+        return _make_strip(context, builder, signature.return_type, source.data, stride, zero, zero)
+
+    return _Strip(array.dtype)(array), generate
+
+
+@intrinsic
 def below(_: Any, rows: Any, row: Any) -> Any:
     """The strip that starts `row` rows further down."""
 

@@ -19,7 +19,7 @@ from ssmlib.filters import particles as pf
 from ssmlib.filters.elementary import exp
 from ssmlib.filters.predictor import REFLECTION_BOUND
 from ssmlib.filters.random import normals
-from ssmlib.filters.simd import WIDTH, Strip, Vector, aligned_zeros, below, full, strip
+from ssmlib.filters.simd import WIDTH, Strip, Vector, aligned_zeros, below, full, narrow
 
 MODELS = ("one source", "two sources")
 
@@ -99,7 +99,7 @@ def _filter(
 ) -> None:
     """A particle is α, the reflection coefficients, the state's mean, and a triangle of its covariance."""
     drift, level_step, floor, least_ess = walks
-    order, steps = model.order, strip(scratch, 0, 0)
+    order, steps = model.order, narrow(scratch)
     a, work = below(steps, order + 2), below(steps, 2 * order + 2)
     for k in range(z.shape[1]):
         for p in range(cloud.packs):

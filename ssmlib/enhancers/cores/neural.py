@@ -24,8 +24,8 @@ from ssmlib.filters.simd import (
     below,
     full,
     largest,
+    narrow,
     sqrt,
-    strip,
     total,
     where,
 )
@@ -138,7 +138,7 @@ def _propose_model(
 ) -> tuple:
     """Draw a pack's models. Returns their predictions r(k) and their log-weights (eq. 35, 40)."""
     model, count = state.model, state.model.size + 1
-    draws = strip(state.draws, 0, 0)
+    draws = narrow(state.draws)
     change, work = below(draws, count + 1), below(draws, 2 * count + 2)
     marginal, target = settings.dual and model.neurons > 1, _speech_part(x, now)
     normals(state.models.generator[lane], draws, count)
@@ -172,7 +172,7 @@ def _propose_model(
 @inline
 def _draw_sample(state: _State, lane: int, x: Strip, predicted: Vector, q: Vector, now: _Sample) -> None:
     """Push a draw from the optimal importance density (eq. 34, 38) onto a pack's speech."""
-    draws, gain = strip(state.draws, 0, 0), q / (q + now.r)
+    draws, gain = narrow(state.draws), q / (q + now.r)
     normals(state.speech.generator[lane], draws, 1)
     sample = predicted + gain * (_speech_part(x, now) - predicted) + sqrt(gain * now.r) * draws[0]
     for j in range(state.samples - 1, 0, -1):
@@ -186,7 +186,7 @@ def _npf(state: _State, settings: _Settings, z: Array, b: Array, r: Array, out: 
     frame, after = z.shape[1] // max(len(r), 1), model.size + 1
     first = 0 if settings.dual else after  # where a particle of `speech` keeps its samples
     for lane in range(len(z)):
-        mean = strip(state.consensus[lane], 0, 0)
+        mean = narrow(state.consensus[lane])
         for k in range(z.shape[1]):
             t = k // frame
             noise = max(r[t, lane], LEAST_VARIANCE)

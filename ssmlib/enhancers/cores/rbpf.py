@@ -19,7 +19,7 @@ from ssmlib.filters.elementary import exp
 from ssmlib.filters.history import push
 from ssmlib.filters.predictor import REFLECTION_BOUND, follow_level
 from ssmlib.filters.random import normals
-from ssmlib.filters.simd import WIDTH, Strip, aligned_zeros, below, strip
+from ssmlib.filters.simd import WIDTH, Strip, aligned_zeros, below, narrow
 
 # A particle's fields: σg², σv², the reflection coefficients, and then its Kalman filter.
 EXCITATION, NOISE, REFLECTION = range(3)
@@ -79,7 +79,7 @@ def _rbpf(
 ) -> None:
     layout, cloud, order = state.layout, state.cloud, settings.order
     frame, first = z.shape[1] // max(len(r), 1), REFLECTION + order
-    steps = strip(state.work, 0, 0)
+    steps = narrow(state.work)
     a, work = below(steps, first + 1), below(steps, first + 1 + order)
     mean_field = first + settings.lag
     variance_field = first + bank.row_start(layout, settings.lag + 1) - 1
