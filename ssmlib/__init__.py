@@ -3,28 +3,22 @@
 Each name is imported when it is first used, so that the command line starts quickly.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ssmlib._lazy import lazy_getattr
 from ssmlib.enhancers.named import METHODS
 
 if TYPE_CHECKING:
     from ssmlib.metrics import score
     from ssmlib.stream import Enhanced, Stream, enhance
 
-_HOME = {"Enhanced": "stream", "Stream": "stream", "enhance": "stream", "score": "metrics"}
+__getattr__ = lazy_getattr(__name__, {"stream": ["Enhanced", "Stream", "enhance"], "metrics": ["score"]})
 __all__ = ["Enhanced", "Stream", "enhance", "methods", "score"]
 
 
 def methods() -> dict[str, str]:
     """The names that `method` takes, each with a one-line description."""
     return {name: method.description for name, method in METHODS.items()}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOME:
-        raise AttributeError(f"module 'ssmlib' has no attribute {name!r}")
-    return getattr(import_module(f"ssmlib.{_HOME[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -11,6 +11,7 @@ from ssmlib._types import Array
 from ssmlib.adapter.bands import SplitBands
 from ssmlib.adapter.checks import as_float, checked_audio, checked_rate, require_upright
 from ssmlib.adapter.choice import Function, MethodLike, resolve
+from ssmlib.adapter.offset import WithoutOffset
 from ssmlib.adapter.silence import SkipSilence
 from ssmlib.dsp.buffers import Queue
 from ssmlib.enhancers.base import SPEECH, Processor, require
@@ -67,6 +68,7 @@ class Adapter:
             return processor
         if factor > 1:
             processor = SplitBands(processor, LMMSE.start(rate, self._seed), factor)
+        processor = WithoutOffset(processor, rate, enhancer.channels)
         together = (enhancer.channels,) if enhancer.channels > 1 else ()
         return SkipSilence(processor, round(_SILENCE_SECONDS * rate), together)
 

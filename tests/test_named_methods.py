@@ -111,8 +111,8 @@ def test_speech_from_the_first_sample_survives(method):
 
 @every_method
 def test_an_offset_and_clipping(method):
-    out = run(method, NOISY + 0.1)
-    assert snr(above(50, CLEAN), above(50, out)) > snr(CLEAN, NOISY) + 1
+    plain, shifted = (snr(above(50, CLEAN), above(50, run(method, NOISY + dc))) for dc in (0, 0.1))
+    assert shifted > plain - 0.5
     assert np.corrcoef(run(method, np.clip(20 * NOISY, -1, 1)), CLEAN)[0, 1] > 0.7
 
 
@@ -160,7 +160,8 @@ pieces = st.tuples(st.sampled_from(list(ODD_SIGNALS)), st.integers(0, 700), st.i
 @given(st.lists(pieces, min_size=1, max_size=4), st.sampled_from([8000, 16_000, 44_100]))
 def test_any_signal_gives_bounded_output_of_its_length(method, parts, rate):
     signal = np.concatenate([10.0**power * ODD_SIGNALS[kind](np.arange(size)) for kind, size, power in parts])
-    assert np.abs(run(method, signal, rate)).max(initial=0) <= 10 * np.abs(signal).max(initial=0)
+    swing = np.ptp(np.r_[0, signal])  # the most that a sample can be, once the offset is removed
+    assert np.abs(run(method, signal, rate)).max(initial=0) <= 10 * swing
 
 
 @pytest.mark.parametrize("method", ["learned", "learned-live", "subband-dkf", "lmmse", "binaural"])

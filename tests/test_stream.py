@@ -1,6 +1,7 @@
 """The adapter, around enhancers whose right output is known exactly."""
 
 from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -41,6 +42,13 @@ class Scale(Enhancer):
 
     def start(self, rate, seed):
         return Scaling(self.part.gain, self.part.delay)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def offsets_kept():
+    """test_offset.py covers their removal, without which every expected sample here is exact."""
+    with mock.patch("ssmlib.stream.WithoutOffset", lambda inner, *_: inner):
+        yield
 
 
 def noise(*shape):

@@ -1,1 +1,1 @@
-"""What stands between a caller's audio and any enhancer: checks, channels, rates, silence and delay."""
+"""Between a caller's audio and any enhancer: checks, channels, rates, offset, silence and delay."""

@@ -14,6 +14,7 @@ import joblib
 from tqdm import tqdm
 
 from ssmlib import audio
+from ssmlib._csv import inert
 from ssmlib.audio import AudioError
 from ssmlib.enhancers.base import require
 from ssmlib.metrics.scoring import check_measures, score
@@ -60,7 +61,7 @@ def _row(name: str, references: list[Path], tests: list[Path], measures: Sequenc
         return Row(name, dict.fromkeys(measures), dict.fromkeys(measures, message), message)
     infinite = {key: f"the value is {value}" for key, value in scores.items() if not math.isfinite(value)}
     reasons = infinite | scores.reasons
-    # The last digits of a sum depend on how many threads shared it.
+    # The last digits of a matrix product can depend on how many threads shared it.
     return Row(name, {key: None if key in reasons else round(v, 8) for key, v in scores.items()}, reasons)
 
 
@@ -106,15 +107,10 @@ def as_json(rows: Sequence[Row]) -> str:
     return json.dumps({"mean": means, "count": counts, "files": [row._asdict() for row in rows]}, indent=2)
 
 
-def _text_cell(text: str) -> str:
-    """Keep a spreadsheet from taking a file's name for a formula."""
-    return f"'{text}" if text.lstrip(" ").startswith(tuple("=+-@\t\r\n")) else text
-
-
 def as_csv(rows: Sequence[Row]) -> str:
     """A line for each file, then the means and the counts."""
     means, counts = _summary(rows)
-    lines = [[_text_cell(row.file), *row.scores.values(), _text_cell(_missing(row))] for row in rows]
+    lines = [[inert(row.file), *row.scores.values(), inert(_missing(row))] for row in rows]
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [["file", *means, "missing"], *lines, ["mean", *means.values(), ""], ["count", *counts.values(), ""]]

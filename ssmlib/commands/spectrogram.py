@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ssmlib._types import Array
-from ssmlib.dsp.stft import Stft
+from ssmlib.dsp.stft import Stft, power_of
 
 _COLUMNS = 2048
 _RANGE_DB = 80
@@ -24,7 +24,7 @@ class Spectrogram:
 
     def add(self, block: Array) -> None:
         """Take the next samples, shape (samples, channels)."""
-        power = np.abs(self._stft.analyse(block[:, 0])) ** 2
+        power = power_of(self._stft.analyse(block[:, 0]))
         frames = self._frames + np.arange(len(power))
         self._frames, self.samples = self._frames + len(power), self.samples + len(block)
         while self._frames > _COLUMNS * self._frames_per_column:

@@ -33,7 +33,7 @@ def active_level(speech: Array, rate: int) -> float:
     active = _active_samples(
         speech, thresholds, exp(-1 / rate / SMOOTHING_SECONDS), ceil(HANGOVER_SECONDS * rate)
     )
-    levels = 10 * np.log10(speech @ speech / np.maximum(active, 1))
+    levels = 10 * np.log10(np.square(speech).sum() / np.maximum(active, 1))
     excess = levels - 20 * np.log10(thresholds) - MARGIN_DB
     above = max(1, int(np.argmax(excess <= 0)))  # the first threshold within the margin
     return float(10 ** (np.interp(0, -excess[above - 1 : above + 1], levels[above - 1 : above + 1]) / 10))

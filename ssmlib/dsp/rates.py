@@ -48,3 +48,15 @@ class Interpolator:
             return np.zeros(0)
         samples = self._input.pop(count, keep=2 * REACH)
         return np.column_stack([np.convolve(samples, taps, "valid") for taps in self._phases]).ravel()
+
+
+class TrackInterpolator:
+    """`Interpolator` for a processor's output: the speech is filtered, and the two variances are held."""
+
+    def __init__(self, factor: int) -> None:
+        self._factor, self._speech, self._variances = factor, Interpolator(factor), Queue(2)
+
+    def process(self, tracks: Array) -> Array:
+        self._variances.push(np.repeat(tracks[1:], self._factor, axis=1))
+        speech = self._speech.process(tracks[0])
+        return np.vstack([speech, self._variances.pop(len(speech))])

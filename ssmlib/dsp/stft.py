@@ -12,6 +12,11 @@ def root_hann(size: int) -> Array:
     return np.sin(np.pi * (np.arange(size) + 0.5) / size)
 
 
+def power_of(spectra: Array) -> Array:
+    """|X|², without the square root that `abs` takes."""
+    return spectra.real**2 + spectra.imag**2
+
+
 class Stft:
     """Analysis and overlap-add synthesis, in blocks of any size.
 

@@ -60,6 +60,11 @@ class Tracker(ABC):
         """Begin a signal of `rate` Hz whose frames `stft` cuts."""
 
 
+def require_tracker(tracker: object) -> None:
+    if not isinstance(tracker, Tracker):
+        raise ValueError(f"tracker must be a Tracker, not {tracker!r}")
+
+
 @dataclass(frozen=True)
 class KnownWhite(Tracker):
     """An oracle: white noise whose variance is given."""

@@ -7,9 +7,9 @@ import numpy as np
 from ssmlib._types import Array
 from ssmlib.dsp import allpole
 from ssmlib.dsp.buffers import Queue
-from ssmlib.dsp.stft import Stft
-from ssmlib.dsp.trackers import ThesisTracker, Tracker
-from ssmlib.enhancers.base import Enhancer, require, require_choice
+from ssmlib.dsp.stft import Stft, power_of
+from ssmlib.dsp.trackers import ThesisTracker, Tracker, require_tracker
+from ssmlib.enhancers.base import Enhancer, Processor, require, require_choice
 from ssmlib.enhancers.cores.base import Core, NoiseModel
 
 
@@ -35,6 +35,7 @@ class Fullband(Enhancer):
     noise_fit: str = "yw"
 
     def __post_init__(self) -> None:
+        require_tracker(self.tracker)
         require(0 <= self.noise_order <= 32, "noise_order must be from 0 to 32")
         require_choice("noise_fit", self.noise_fit, allpole.COSTS)
 
@@ -46,7 +47,7 @@ class Fullband(Enhancer):
     def label(self) -> str:
         return self.core.label + ("" if self.noise_fit == "yw" else f"+{self.noise_fit.upper()}")
 
-    def start(self, rate: int, seed: int) -> "_Fullband":
+    def start(self, rate: int, seed: int) -> Processor:
         return _Fullband(self, rate, seed)
 
 
@@ -63,7 +64,7 @@ class _Fullband:
         self._input.push(block)
         spectra = self._stft.analyse(block)
         if len(spectra):
-            psd = self._tracker.update(abs(spectra) ** 2)
+            psd = self._tracker.update(power_of(spectra))
             coefficients, variance = allpole.fit_many(psd, method.noise_order, method.noise_fit)
             noise = NoiseModel(coefficients[:, None], variance[:, None])
             estimate = method.core.process(self._state, self._input.pop(len(psd) * hop)[None], noise)

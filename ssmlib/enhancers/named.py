@@ -17,25 +17,21 @@ class Method(NamedTuple):
 
 
 METHODS: dict[str, Method] = {
-    # Learned
     "learned": Method(
         "learned.enhancer:LEARNED", "Kalman filters steered by a small network: the best quality"
     ),
     "learned-live": Method(
         "learned.enhancer:LEARNED_LIVE", "The same with under 10 ms of delay, for hearing aids and calls"
     ),
-    # Modulation domain
     "mdkf": Method(
         "modulation.enhancer:MDKF", "whole files, without a network: modulation-domain Kalman filter"
     ),
-    # Subband
     "final": Method(
         "subband.recipes:FINAL", "steady noise and rumble, no training: two 32-band Kalman smoothers"
     ),
     "subband-dkf": Method(
         "subband.recipes:SUBBAND_DKF", "steady noise at low cost: a dual Kalman filter in 32 bands"
     ),
-    # Binaural
     "binaural": Method("binaural.subband:BINAURAL", "stereo recordings of one talker, who stays in place"),
     # Fullband
     "dkf": Method("recipes:DKF", "a quick time-domain baseline: the dual Kalman filter"),

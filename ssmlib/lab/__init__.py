@@ -3,8 +3,7 @@
 A name is imported when it is first used, so that the grid's workers load neither pandas nor matplotlib.
 """
 
-from importlib import import_module
-from typing import Any
+from ssmlib._lazy import lazy_getattr
 
 _MODULES = {
     "book": ["Book"],
@@ -15,11 +14,5 @@ _MODULES = {
     "mixtures": ["Mixture", "mix"],
     "results": ["average", "difference", "gains", "half_width", "rank", "top"],
 }
-_HOME = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = list(_HOME)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOME:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOME[name]}"), name)
+__all__ = [name for names in _MODULES.values() for name in names]
+__getattr__ = lazy_getattr(__name__, _MODULES)

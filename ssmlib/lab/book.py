@@ -128,8 +128,7 @@ class Book:
     def run(self, methods: grid.Methods, mixtures: Iterable[Mixture], **options: Any) -> pd.DataFrame:
         """`grid.run`, whose options are `seeds` and `measures`."""
         results = grid.run(grid.labelled(methods, self._overrides), mixtures, runner=self.runner, **options)
-        cost = results.groupby("method", sort=False)["cpu_seconds"].sum()
-        self._log(results.attrs["sizes"], cost.sum(), seeds=results["seed"].nunique())
+        self._log(results.attrs["sizes"], seeds=results["seed"].nunique())
         return results
 
     def map(self, function: Callable[..., Any], *arguments: Iterable[Any], **shared: Any) -> list[Any]:
@@ -170,13 +169,13 @@ class Book:
 
     def _results(self, name: str, jobs: list[Job]) -> list[Any]:
         outcomes = self.runner.run(jobs)
-        self._log(f"{len(jobs)} × {name}", sum(done.cpu_seconds for done in outcomes))
+        self._log(f"{len(jobs)} × {name}")
         return [done.result for done in outcomes]
 
-    def _log(self, sizes: str, cpu_seconds: float, seeds: int = 1) -> None:
-        self.record.grids.append(
-            {"sizes": sizes, "seeds": seeds, "cpu_seconds": round(float(cpu_seconds), 2)}
-        )
+    def _log(self, sizes: str, seeds: int = 1) -> None:
+        """A job that two experiments share is charged to the first."""
+        cost = max(0.0, sum(self.runner.costs.values()) - self.record.cpu_seconds)
+        self.record.grids.append({"sizes": sizes, "seeds": seeds, "cpu_seconds": round(cost, 2)})
         self._save()
 
     # The page

@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,12 +48,14 @@ def _edited_since_loading() -> bool:
 class Runner:
     """Where jobs run. Only the calling process touches the cache, so workers need no shared folder.
 
-    Progress goes to standard error, or to `progress_file`.
+    Progress goes to standard error, or to `progress_file`. `costs` holds the core-seconds of each distinct
+    job so far, whenever it was computed.
     """
 
     workers: int = 1
     scheduler: str | None = None
     progress_file: Path | None = None
+    costs: dict[str, float] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def run(self, jobs: Sequence[Job]) -> list[Done]:
         """Each job's outcome, in order. Those not yet in the cache are stored there as they finish."""
@@ -68,6 +70,7 @@ class Runner:
                     if not edited:
                         cache.store(key, tuple(outcome))
                     done[key] = outcome
+        self.costs.update({key: Done(*outcome).cpu_seconds for key, outcome in done.items()})
         return [Done(*done[job.key]) for job in jobs]
 
     def _compute(self, jobs: list[Job]) -> Iterator[tuple[str, Done]]:

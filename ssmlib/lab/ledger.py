@@ -36,9 +36,7 @@ class Record:
     data: str
     title: str = ""
     settings: dict[str, Any] = field(default_factory=dict)  # changes to the named methods
-    claims: dict[str, dict[str, str]] = field(
-        default_factory=dict
-    )  # by text: where, published, ours, verdict
+    claims: dict[str, dict[str, str]] = field(default_factory=dict)  # where, published, ours and verdict
     regenerates: dict[str, str] = field(default_factory=dict)  # the anchor of each table and figure
     sizes: dict[str, Any] = field(default_factory=dict)
     grids: list[dict[str, Any]] = field(default_factory=list)  # the sizes, seeds and cost of each experiment
@@ -69,6 +67,11 @@ def read_records(folder: Path) -> dict[str, Record]:
     """By chapter."""
     found = (read_record(folder, file.stem) for file in sorted(folder.glob("*.json")))
     return {record.chapter: record for record in found if record}
+
+
+def finished_records(out: Path) -> dict[str, Record]:
+    """Of the chapters that have run to their end in the report at `out`."""
+    return {chapter: record for chapter, record in read_records(out / "records").items() if record.provenance}
 
 
 def committed_records() -> dict[str, Record]:

@@ -14,7 +14,7 @@ from scipy.ndimage import uniform_filter1d
 
 from ssmlib._types import Array
 from ssmlib.dsp import allpole
-from ssmlib.dsp.stft import Stft, root_hann
+from ssmlib.dsp.stft import Stft, power_of, root_hann
 from ssmlib.dsp.trackers import NO_NOISE, KnownWhite, NoiseSource, Tracker
 from ssmlib.enhancers.base import Enhancer, require_choice
 from ssmlib.enhancers.cores.base import Core, Estimate, NoiseModel
@@ -59,7 +59,7 @@ class _TrueSpectrum(Tracker):
 
     def start(self, stft: Stft, rate: int) -> NoiseSource:
         spectra = Stft(root_hann(stft.size), stft.hop).analyse(self.noise)
-        return _Replay(uniform_filter1d(abs(spectra) ** 2, round(0.25 * rate / stft.hop), axis=0))
+        return _Replay(uniform_filter1d(power_of(spectra), round(0.25 * rate / stft.hop), axis=0))
 
 
 @dataclass
@@ -116,7 +116,7 @@ def analyse(clean: Array, order: int, rate: int) -> tuple[Array, Array]:
     """The AR coefficients at each sample, fitted to 32 ms every 8 ms, and the residual that they leave."""
     hop = round(0.008 * rate)
     frames = sliding_window_view(np.pad(clean, (3 * hop // 2, 4 * hop)), 4 * hop)[::hop] * np.hanning(4 * hop)
-    power = abs(np.fft.rfft(frames, 8 * hop)) ** 2
+    power = power_of(np.fft.rfft(frames, 8 * hop))
     # Without a floor, the empty top band of upsampled speech makes it look almost perfectly predictable.
     power += SPECTRAL_FLOOR * power.mean(axis=1, keepdims=True) + 1e-30
     a = np.repeat(allpole.fit_many(power, order, "yw")[0], hop, axis=0)[: len(clean)]

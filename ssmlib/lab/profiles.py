@@ -10,12 +10,11 @@ _ALL_LEVELS, _ALL_COLOURED = ("VL", "L", "M", "H"), ("CAF", "FAC", "MIL", "CAR")
 SIZES: dict[str, tuple[Any, Any, Any]] = {
     # name: (quick, full, published)
     "seconds": (3, 30, 30),
-    "particle_seconds": (3, 10, 30),  # for fullband particle filters and what they are compared with
     "listening_seconds": (4, 4, 4),
     "levels": (("L", "H"), _ALL_LEVELS, _ALL_LEVELS),
     "coloured_noises": (("FAC",), _ALL_COLOURED, _ALL_COLOURED),
     "particles": (128, 512, 1000),
-    "npf_particles": (128, 512, 10_000),
+    "npf_particles": (128, 2048, 10_000),
     # Chapter 02
     "toy_runs": (5, 200, 200),
     # Chapters 03 to 06
@@ -26,7 +25,6 @@ SIZES: dict[str, tuple[Any, Any, Any]] = {
     "histogram_particles": (32, 1200, 1200),
     "histogram_runs": (24, 200, 1000),
     "particle_counts": ((32, 128, 512), (32, 128, 512, 2048, 8192), (100, 300, 1000, 3000, 10_000)),
-    # Chapters 07 to 09
     # Chapter 10
     "oracle_seeds": (1, 5, 10),
     "azimuths": ((0, 60), (-60, 0, 30, 60), (-90, -60, -30, 0, 30, 60, 90)),

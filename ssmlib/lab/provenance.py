@@ -22,13 +22,10 @@ def _commit() -> str:
         return ""
 
     def git(*arguments: str) -> str:
-        return subprocess.run(
-            ["git", "-C", PACKAGE.parent, *arguments], capture_output=True, text=True
-        ).stdout
+        command = ["git", "-C", str(PACKAGE.parent), *arguments]
+        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
 
-    return git("rev-parse", "--short", "HEAD").strip() + "+" * bool(
-        git("status", "-s", "ssmlib", "notebooks")
-    )
+    return git("rev-parse", "--short", "HEAD") + "+" * bool(git("status", "-s", "ssmlib", "notebooks"))
 
 
 def hardware() -> str:

@@ -12,7 +12,7 @@ from sphinx.util.docutils import docutils_namespace, patch_docutils
 from ssmlib.lab import notebooks, pages
 from ssmlib.lab.export import contents
 from ssmlib.lab.folders import SOURCES
-from ssmlib.lab.ledger import read_records
+from ssmlib.lab.ledger import finished_records
 
 TITLE = "State-Space Speech Enhancement"
 FRONT_PAGE = f"""\
@@ -93,7 +93,7 @@ def build_site(out: Path) -> Path:
         copy.parent.mkdir(exist_ok=True)
         copy.write_bytes(file.read_bytes())
 
-    records = {name: record for name, record in read_records(out / "records").items() if record.provenance}
+    records = finished_records(out)
     front = FRONT_PAGE + (contents(records).replace(".md)", ".ipynb)") if records else "")
     front += _toctree("Chapters", sorted(root.glob("*.ipynb")), root)
     front += _toctree("Manual", sorted(root.glob("docs/*.md")), root)

@@ -6,18 +6,15 @@ from pathlib import Path
 import pandas as pd
 
 from ssmlib.lab import published
-from ssmlib.lab.ledger import Record, committed_records, read_records
+from ssmlib.lab.ledger import committed_records, finished_records
+from ssmlib.lab.tables import markdown_table
 
 UNDECIDED = "awaits a full run"
 
 
-def _finished(out: Path) -> dict[str, Record]:
-    return {name: record for name, record in read_records(out / "records").items() if record.provenance}
-
-
 def claims(out: Path) -> pd.DataFrame:
     """One row a claim. The verdict is this run's if it can give one, and otherwise the committed run's."""
-    current, committed = _finished(out), committed_records()
+    current, committed = finished_records(out), committed_records()
     rows = []
     for chapter, record in sorted((committed | current).items()):
         earlier = committed[chapter].claims if chapter in committed else {}
@@ -29,24 +26,18 @@ def claims(out: Path) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["chapter", "where", "claim", "published", "ours", "verdict", "run"])
 
 
-def _markdown(headings: list[str], rows: list[list[str]]) -> str:
-    """Unlike `tables.to_markdown`, this leaves the cells' own Markdown alone."""
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
-
-
 def claims_markdown(table: pd.DataFrame) -> str:
     """A table for each chapter."""
     parts = []
     for chapter, group in table.groupby("chapter"):
         rows = [
-            [f"{row.claim} ({row.where})", row.published, row.ours, f"**{row.verdict}**"]
+            [f"{row.claim} ({row.where})".replace("|", r"\|"), row.published, row.ours, f"**{row.verdict}**"]
             for row in group.itertuples()
         ]
         origin = ", verdicts of the committed run" * any(group["run"] == "committed")
         parts += [
             f"**{_link(str(chapter))}**{origin}",
-            _markdown(["Claim", "Published", "Ours", "Verdict"], rows),
+            markdown_table(["Claim", "Published", "Ours", "Verdict"], rows),
         ]
     return "\n\n".join(parts)
 
@@ -59,7 +50,7 @@ def _link(chapter: str, anchor: str = "", text: str = "") -> str:
 def index(out: Path) -> dict[str, tuple[str, str] | None]:
     """The chapter and anchor of each table and figure of the sources; None for one that is missing."""
     places: dict[str, tuple[str, str] | None] = dict.fromkeys(published.ITEMS)
-    for chapter, record in sorted((committed_records() | _finished(out)).items(), reverse=True):
+    for chapter, record in sorted((committed_records() | finished_records(out)).items(), reverse=True):
         places |= {item: (chapter, anchor) for item, anchor in record.regenerates.items()}
     return places
 
@@ -74,4 +65,4 @@ def index_markdown(places: dict[str, tuple[str, str] | None]) -> str:
         row[kind.split()[-1]].append(_link(*place, text) if place else text)
     order = sorted(found, key=lambda name: name.partition("(")[2] or "~")
     rows = [[name, *map(", ".join, found[name].values())] for name in order]
-    return _markdown(["Where", "Tables", "Figures"], rows)
+    return markdown_table(["Where", "Tables", "Figures"], rows)

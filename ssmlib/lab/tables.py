@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ssmlib._csv import inert
 from ssmlib.lab import published
 
 HEADINGS = {
@@ -92,16 +93,20 @@ def to_html(frame: pd.DataFrame, digits: Digits) -> str:
     return f'<div class="scores tex2jax_ignore mathjax_ignore">{table}</div>'
 
 
-def to_markdown(frame: pd.DataFrame, digits: Digits) -> str:
-    headings, rows = _cells(frame, digits)
-    lines = [[plain(heading) for heading in headings], ["---"] * len(headings)]
-    lines += [[plain(f"{ours} ({theirs})" if theirs else ours) for ours, theirs in row] for row in rows]
+def markdown_table(headings: list[str], rows: list[list[str]]) -> str:
+    """From cells that are Markdown already."""
+    lines = [headings, ["---"] * len(headings), *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def to_markdown(frame: pd.DataFrame, digits: Digits) -> str:
+    headings, rows = _cells(frame, digits)
+    cells = [[plain(f"{ours} ({theirs})" if theirs else ours) for ours, theirs in row] for row in rows]
+    return markdown_table(list(map(plain, headings)), cells)
+
+
 def write_csv(frame: pd.DataFrame, file: Path) -> None:
-    """Text that a spreadsheet would run as a formula, such as a file's name, gets an apostrophe."""
     flat = frame.reset_index(drop=frame.index.names == [None] and isinstance(frame.index, pd.RangeIndex))
-    flat = flat.map(lambda v: f"'{v}" if isinstance(v, str) and v.startswith(("=", "+", "-", "@")) else v)
+    flat = flat.map(lambda value: inert(value) if isinstance(value, str) else value)
     file.parent.mkdir(parents=True, exist_ok=True)
     flat.to_csv(file, index=False, float_format="%.5g")

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ssmlib._types import Array
-from ssmlib.metrics.signal import Signal, power
+from ssmlib.dsp.stft import power_of
+from ssmlib.metrics.signal import Signal
 
 RATE = 8_000
 BARKS = np.arange(1, 16)
@@ -18,7 +19,7 @@ def _excitation(signal: Signal) -> Array:
     delay = np.exp(-2j * np.pi * hertz / RATE)
     bands *= abs((2.6 + delay) / (1.6 + delay) * 2.6 / 3.6) ** 2
     bands /= signal.fft_size / 2 * 0.375 * signal.frame_length  # 0.375 is the Hann window's mean square
-    return np.concatenate([power(spectra) @ bands.T for spectra in signal.spectra()])
+    return np.concatenate([power_of(spectra) @ bands.T for spectra in signal.spectra()])
 
 
 def _sones(excitation: Array) -> Array:

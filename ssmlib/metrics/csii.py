@@ -3,7 +3,8 @@
 import numpy as np
 
 from ssmlib._types import Array
-from ssmlib.metrics.signal import Signal, Unscorable, audible, frame_energies, power
+from ssmlib.dsp.stft import power_of
+from ssmlib.metrics.signal import Signal, Unscorable, audible, frame_energies
 
 # fmt: off
 CENTRES_HZ = np.array(
@@ -32,9 +33,9 @@ def csii_regions(clean: Signal, test: Signal) -> Array:
     cross = clean_power = test_power = np.zeros((3, clean.fft_size // 2))
     for member, x, y in zip(regions, clean.spectra(), test.spectra(), strict=True):
         cross = cross + member @ (x * y.conj())
-        clean_power = clean_power + member @ power(x)
-        test_power = test_power + member @ power(y)
-    coherence = np.minimum(power(cross) / (clean_power * test_power + TINY), 1)
+        clean_power = clean_power + member @ power_of(x)
+        test_power = test_power + member @ power_of(y)
+    coherence = np.minimum(power_of(cross) / (clean_power * test_power + TINY), 1)
 
     hertz = np.arange(clean.fft_size // 2)[:, None] * clean.rate / clean.fft_size
     detuning = 4 * np.abs(CENTRES_HZ - hertz) / WIDTHS_HZ
@@ -42,7 +43,7 @@ def csii_regions(clean: Signal, test: Signal) -> Array:
     total = np.zeros(3)
     for member, y in zip(regions, test.spectra(), strict=True):
         for region, coherent in enumerate(coherence[:, :, None]):
-            spectra = power(y[member[region]])
+            spectra = power_of(y[member[region]])
             speech = spectra @ (filters * coherent)
             distortion = spectra @ (filters * (1 - coherent))
             sdr = 10 * np.log10(speech / (distortion + 1e-6 * speech + TINY) + TINY)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ssmlib._types import Array
-from ssmlib.dsp.stft import Stft
+from ssmlib.dsp.stft import Stft, power_of
 
 OCTAVE_EDGES_HZ = (125, 250, 500, 1000, 2000, 4000, 8000)
 SPEECH_RANGE_DB = 20
@@ -25,7 +25,7 @@ def interaural_errors(clean: Array, test: Array, rate: int) -> tuple[float, floa
     level_errors, cross = [], np.zeros((2, len(hertz)), complex)
     for band in (octave == index for index in range(1, len(OCTAVE_EDGES_HZ))):
         if band.any():
-            power = np.abs(spectra[..., band]) ** 2
+            power = power_of(spectra[..., band])
             speech = power[0].sum(axis=0) > power[0].sum(axis=0).max() * 10 ** (-SPEECH_RANGE_DB / 10)
             left, right = 10 * np.log10(power[..., speech].sum(axis=-1)).T
             level_errors.append(np.ptp(left - right))

@@ -78,15 +78,15 @@ def audible(signal: Signal) -> Array:
     return mask
 
 
-def power(spectra: Array) -> Array:
-    squared: Array = spectra.real**2 + spectra.imag**2
-    return squared
+def inner(x: Array, y: Array) -> float:
+    """Not `x @ y`, whose last digits depend on how many threads shared the sum."""
+    return np.einsum("n,n->", x, y)
 
 
 def decibels(wanted: Array, unwanted: Array) -> float:
     """The ratio of two signals' powers in dB, infinite where either is zero."""
     with np.errstate(divide="ignore"):
-        return float(10 * (np.log10(wanted @ wanted) - np.log10(unwanted @ unwanted)))
+        return float(10 * (np.log10(inner(wanted, wanted)) - np.log10(inner(unwanted, unwanted))))
 
 
 def trimmed_mean(distortions: Array) -> float:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ssmlib._types import Array
-from ssmlib.metrics.signal import Signal, audible, power, trimmed_mean
+from ssmlib.dsp.stft import power_of
+from ssmlib.metrics.signal import Signal, audible, trimmed_mean
 
 # fmt: off
 CENTRES_HZ = np.array([
@@ -26,7 +27,7 @@ def _band_levels(signal: Signal) -> Array:
     offsets = np.arange(signal.fft_size // 2)[:, None] - np.floor(CENTRES_HZ / bin_hz)
     filters = np.exp(-11 * (offsets * bin_hz / WIDTHS_HZ) ** 2) * WIDTHS_HZ[0] / WIDTHS_HZ
     filters[filters <= np.exp(-30 / (2 * 2.303))] = 0
-    bands = np.concatenate([power(block) @ filters for block in signal.spectra()])
+    bands = np.concatenate([power_of(block) @ filters for block in signal.spectra()])
     levels: Array = 10 * np.log10(np.maximum(bands, 1e-14 * bands.mean() + np.finfo(float).tiny))
     return levels
 

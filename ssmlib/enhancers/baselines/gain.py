@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ssmlib._types import Array
-from ssmlib.dsp.stft import Stft
-from ssmlib.dsp.trackers import GerkmannHendriks, Tracker
+from ssmlib.dsp.stft import Stft, power_of
+from ssmlib.dsp.trackers import GerkmannHendriks, Tracker, require_tracker
 from ssmlib.enhancers.base import Enhancer, Processor, require
 
 PIECE = 16_384  # samples at a time, so that the frames stay in cache
@@ -18,10 +18,6 @@ FrameFilter = Callable[[Array, Array, Array], Array]
 
 GainRule = Callable[[Array, Array], Array]
 """Maps the noisy power and the noise power to a gain in amplitude. All are (frames, bins)."""
-
-
-def require_tracker(tracker: object) -> None:
-    require(isinstance(tracker, Tracker), f"tracker must be a Tracker, not {tracker!r}")
 
 
 @dataclass(frozen=True)
@@ -70,6 +66,6 @@ class _Filtering:
         spectra = self._stft.analyse(block)
         if not len(spectra):
             return np.zeros((3, 0))
-        power = spectra.real**2 + spectra.imag**2
+        power = power_of(spectra)
         noise = self._tracking.update(power)
         return self._stft.tracks(self._filter(spectra, power, noise), None, noise)

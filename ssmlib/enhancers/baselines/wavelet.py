@@ -8,10 +8,9 @@ import pywt
 
 from ssmlib._types import Array
 from ssmlib.dsp.buffers import Queue
-from ssmlib.dsp.stft import Stft, root_hann
-from ssmlib.dsp.trackers import GerkmannHendriks, Tracker
+from ssmlib.dsp.stft import Stft, power_of, root_hann
+from ssmlib.dsp.trackers import GerkmannHendriks, Tracker, require_tracker
 from ssmlib.enhancers.base import Enhancer, Processor, require
-from ssmlib.enhancers.baselines.gain import require_tracker
 
 WAVELET = "db6"
 BAND_HZ = 250
@@ -60,7 +59,7 @@ class _Thresholding:
         frames = self._frames.analyse(block)
         frames -= frames[:, :1] * self._offset  # a DC offset would set the threshold of the whole lowest band
         spectra[:, 0] = 0
-        self._variances.push(self._weights @ self._tracking.update(abs(frames) ** 2).T)
+        self._variances.push(self._weights @ self._tracking.update(power_of(frames)).T)
         if not len(spectra):
             return np.zeros((3, 0))
         noise = self._variances.pop(len(spectra) * FRAMES_PER_HOP).T[FRAMES_PER_HOP - 1 :: FRAMES_PER_HOP]

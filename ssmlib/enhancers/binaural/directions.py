@@ -12,7 +12,7 @@ import numpy as np
 
 from ssmlib._jit import inline, tight_kernel
 from ssmlib._types import Array
-from ssmlib.dsp.stft import Stft
+from ssmlib.dsp.stft import Stft, power_of
 from ssmlib.dsp.trackers import memory
 
 MAX_COHERENCE = 0.98  # keeps the noise's covariance invertible when the channels are copies
@@ -30,9 +30,8 @@ class Directions:
             memory(stft.hop / rate, time) for time in (seconds, NOISE_SECONDS)
         )
         spacing = rate / stft.size
-        self._reach = np.rint(
-            np.clip(width * spacing * np.arange(stft.bins), *WIDTH_HZ) / 2 / spacing
-        ).astype(int)
+        pooled_hz = np.clip(width * spacing * np.arange(stft.bins), *WIDTH_HZ)
+        self._reach = np.rint(pooled_hz / 2 / spacing).astype(int)
         self._speech, self._noise = np.zeros((2, 3, stft.bins), complex)
         self._noise[:CROSS] = 10  # as if ten frames had shown independent noise
         self._talker = np.full((2, stft.bins), sqrt(0.5), complex)
@@ -43,25 +42,15 @@ class Directions:
         Returns two parts, (2, frames, bins), with independent noise of variance 1, and the basis,
         (ears, 2, frames, bins), that sums them to `z` again.
         """
-        snr = (z.real**2 + z.imag**2).mean(axis=0)
+        snr = power_of(z).mean(axis=0)
         edged = np.pad(snr, ((0, 0), (1, 1)), "edge")
         presence = (1 + np.tanh(2 * ((edged[:, :-2] + snr + edged[:, 2:]) / 3 - SPEECH_SNR))) / 2
         weight = presence / np.sqrt(1 + snr) / (sigma**2).sum(axis=0)  # so that one loud frame does not rule
         coherence = np.empty_like(z[0])
         _track_coherence(z, 1 - presence, self._noise, self._keep_noise, coherence)
         parts, basis = np.empty_like(z), np.empty((2, *z.shape), complex)
-        _split(
-            z,
-            sigma,
-            coherence,
-            weight,
-            self._speech,
-            self._talker,
-            self._keep_speech,
-            self._reach,
-            parts,
-            basis,
-        )
+        state = self._speech, self._talker, self._keep_speech, self._reach
+        _split(z, sigma, coherence, weight, *state, parts, basis)
         return parts, basis
 
 
@@ -135,13 +124,8 @@ def _split(
 ) -> None:
     for t in range(len(weight)):
         for k in range(weight.shape[1]):
-            w, left, right, sl, sr = (
-                weight[t, k],
-                z[LEFT, t, k],
-                z[RIGHT, t, k],
-                sigma[LEFT, t, k],
-                sigma[RIGHT, t, k],
-            )
+            w, left, right = weight[t, k], z[LEFT, t, k], z[RIGHT, t, k]
+            sl, sr = sigma[LEFT, t, k], sigma[RIGHT, t, k]
             cross = w * sl * sr * (left * right.conjugate() - coherence[t, k])
             _accumulate(speech, k, keep, w * sl**2 * (power(left) - 1), w * sr**2 * (power(right) - 1), cross)
         turn = _turn(speech)

@@ -9,10 +9,9 @@ import numpy as np
 from ssmlib._jit import tight_kernel
 from ssmlib._types import Array
 from ssmlib.dsp.cepstral import CepstralSmoother
-from ssmlib.dsp.stft import Stft
-from ssmlib.dsp.trackers import GerkmannHendriks, Tracker
+from ssmlib.dsp.stft import Stft, power_of
+from ssmlib.dsp.trackers import GerkmannHendriks, Tracker, require_tracker
 from ssmlib.enhancers.base import Enhancer, Processor, require, require_choice
-from ssmlib.enhancers.baselines.gain import require_tracker
 from ssmlib.enhancers.binaural.directions import Directions, power
 
 LABELS = {"joint": "Binaural", "independent": "Two independent filters", "average": "Mono on the average"}
@@ -46,10 +45,7 @@ class Binaural(Enhancer):
     def __post_init__(self) -> None:
         require_tracker(self.tracker)
         require(16 <= self.frame_ms <= 128, "frame_ms must be from 16 to 128")
-        require(
-            self.seconds > 0 and 0 <= self.width <= 1,
-            "need seconds above 0 and width from 0 to 1",
-        )
+        require(self.seconds > 0 and 0 <= self.width <= 1, "need seconds above 0 and width from 0 to 1")
         require(0 <= self.adaptation <= 1, "adaptation must be from 0 to 1")
         require_choice("coupling", self.coupling, LABELS)
 
@@ -65,20 +61,16 @@ class _BandFilters:
     """A complex first-order Kalman filter in each band of one signal whose noise has variance 1."""
 
     def __init__(self, stft: Stft, rate: int, adaptation: float, margin: float) -> None:
-        self._smoother, self._adaptation, self._margin = (
-            CepstralSmoother(stft, rate),
-            float(adaptation),
-            margin,
-        )
+        self._smoother = CepstralSmoother(stft, rate)
+        self._adaptation, self._margin = float(adaptation), margin
         self._state = np.zeros((stft.bins, 6), complex)
 
     def process(self, y: Array) -> tuple[Array, Array]:
         """The estimate and its variance. All are (frames, bins)."""
-        noisy = y.real**2 + y.imag**2
+        noisy = power_of(y)
         prior = self._smoother.update(noisy, np.full(y.shape, self._margin))
-        prior = np.maximum(
-            (prior + (prior / (1 + prior)) ** 2 * noisy) / 2, LEAST_SNR
-        )  # sharpened by this frame
+        sharpened = (prior / (1 + prior)) ** 2 * noisy  # by this frame
+        prior = np.maximum((prior + sharpened) / 2, LEAST_SNR)
         speech, variance = np.empty_like(y), np.empty_like(noisy)
         _kalman(y, prior, self._state, self._adaptation, speech, variance)
         return speech, variance
@@ -93,9 +85,8 @@ def _kalman(y: Array, prior: Array, state: Array, adaptation: float, speech: Arr
             x, p, last_y, last_prior = s[0], s[1].real, s[2], s[3].real
             lagged = s[4] / 2 + y[t, k] * last_y.conjugate()
             energy = s[5].real / 2 + (power(y[t, k]) + power(last_y)) / 2 + 1e-9
-            a = (b + adaptation * (lagged * (1 / energy) - b)) * sqrt(
-                prior[t, k] / max(last_prior, prior[t, k])
-            )
+            fading = sqrt(prior[t, k] / max(last_prior, prior[t, k]))
+            a = (b + adaptation * (lagged * (1 / energy) - b)) * fading
             q = prior[t, k] - power(a) * last_prior
             cross, spread = a * p * (a - b).conjugate() + q, power(a - b) * p + q + 1 - b**2
             x = speech[t, k] = a * x + cross * (1 / spread) * (y[t, k] - b * last_y - (a - b) * x)
@@ -119,20 +110,16 @@ class _Filtering:
         z = np.array([stft.analyse(ear) for stft, ear in zip(self._stfts, block, strict=True)])
         if not z.size:
             return np.zeros((3, 2, 0))
-        noise = np.array(
-            [one.update(ear.real**2 + ear.imag**2) for one, ear in zip(self._trackers, z, strict=True)]
-        )
+        noise = np.array([one.update(power_of(ear)) for one, ear in zip(self._trackers, z, strict=True)])
         sigma = np.sqrt(noise)
         parts, basis = z / sigma, np.eye(2)[..., None, None]
         if self._coupling == "joint":
             parts, basis = self._directions.split(parts, sigma)
         (x, p), (y, q) = (filters.process(part) for filters, part in zip(self._filters, parts, strict=True))
         speech = sigma * (basis[:, 0] * x + basis[:, 1] * y)
-        variance = noise * (np.abs(basis[:, 0]) ** 2 * p + np.abs(basis[:, 1]) ** 2 * q)
-        return np.stack(
-            [stft.tracks(*ear) for stft, *ear in zip(self._stfts, speech, variance, noise, strict=True)],
-            axis=1,
-        )
+        variance = noise * (power_of(basis[:, 0]) * p + power_of(basis[:, 1]) * q)
+        ears = zip(self._stfts, speech, variance, noise, strict=True)
+        return np.stack([stft.tracks(*ear) for stft, *ear in ears], axis=1)
 
 
 BINAURAL = Binaural()

@@ -35,6 +35,7 @@ POOR, TRIES, RESET = -20.0, 40, 20
 # Speech that resonates where the noise does is unobservable and could grow without end, so it is held
 # below the noisy signal's recent peak.
 HEADROOM, PEAK_DECAY = 1.2, 0.998
+JOINT_TILT = 0.8
 
 
 class _State(NamedTuple):
@@ -56,12 +57,12 @@ class _State(NamedTuple):
 class _Settings(NamedTuple):
     lag: int
     dual: bool
+    redraw: bool
     output_drift: float
     leak: float
     tilt: float
     floor: float
     least_ess: float
-    redraw: bool
 
 
 class _Sample(NamedTuple):
@@ -243,7 +244,8 @@ class NPF(ParticleCore):
     leak : the share of the way back to its start that each weight moves a sample. The thesis has none;
         without it the dual filter strays in strongly coloured noise.
     tilt : in coloured noise the network corrects the noise's own predictor, with its poles scaled by this.
-        At the thesis's 0, a small cloud can stay stuck taking all low-pitched speech for noise.
+        At the thesis's 0, a small joint cloud can stay stuck taking all low-pitched speech for noise. The
+        default is 0.8 for the joint filter, and 0 for the dual one, which would take noise for speech.
     activation : "tanh", or "linear", which with one neuron is an AR model.
     redraw : use Algorithm 8, which draws hopeless particles again.
     """
@@ -257,7 +259,7 @@ class NPF(ParticleCore):
     output_drift: float = 1e-2
     bias_drift: float = 5e-4
     leak: float = 1e-3
-    tilt: float = 0.8
+    tilt: float | None = None
     level_step: float = 0.15
     activation: str = "tanh"
     redraw: bool = True
@@ -266,7 +268,7 @@ class NPF(ParticleCore):
         super().__post_init__()
         require(1 <= self.neurons <= 16, "neurons must be from 1 to 16")
         require(self.particles > self.dual, "a dual filter needs at least two particles")
-        require(0 <= self.leak <= 1 and 0 <= self.tilt <= 1, "leak and tilt must be from 0 to 1")
+        require(0 <= self.leak <= 1 and 0 <= (self.tilt or 0) <= 1, "leak and tilt must be from 0 to 1")
         require_choice("activation", self.activation, ("tanh", "linear"))
 
     @property
@@ -296,15 +298,7 @@ class NPF(ParticleCore):
     def process(self, state: _State, block: Array, noise: NoiseModel | None) -> Estimate:
         z, b, r, out = kernel_inputs(block, noise, *state.past.shape)
         least_ess, ess = self.least_ess / (1 + self.dual), np.zeros(z.shape)
-        settings = _Settings(
-            self.delay,
-            self.dual,
-            float(self.output_drift),
-            float(self.leak),
-            float(self.tilt),
-            float(self.floor),
-            least_ess,
-            self.redraw,
-        )
-        _npf(state, settings, z, b, r, out, ess)
+        tilt = (0 if self.dual else JOINT_TILT) if self.tilt is None else self.tilt
+        shares = map(float, (self.output_drift, self.leak, tilt, self.floor, least_ess))
+        _npf(state, _Settings(self.delay, self.dual, self.redraw, *shares), z, b, r, out, ess)
         return Estimate(out[0], out[1], {"ess": ess})

@@ -104,25 +104,15 @@ def _rbpf(
                     else:
                         raise_order(a, m, particle[REFLECTION + m])
                 noise = b[t, lane], particle[NOISE], state.past[lane]
-                innovation, variance = bank.advance(
-                    below(particle, first),
-                    layout,
-                    a,
-                    order,
-                    drive,
-                    particle[EXCITATION],
-                    noise,
-                    z[lane, k],
-                    work,
-                )
+                f, q = below(particle, first), particle[EXCITATION]
+                innovation, variance = bank.advance(f, layout, a, order, drive, q, noise, z[lane, k], work)
                 pf.reweight(cloud, lane, p, pf.log_likelihood(innovation, variance, noise_range[1]))
             push(state.past[lane], 0, layout.noise_order, z[lane, k])
 
             ess[lane, k] = pf.normalise(cloud, lane)
             out[0, lane, k] = mean = pf.average(cloud, lane, mean_field)
-            out[1, lane, k] = pf.average(cloud, lane, variance_field) + pf.scatter(
-                cloud, lane, mean_field, mean
-            )
+            disagreement = pf.scatter(cloud, lane, mean_field, mean)
+            out[1, lane, k] = pf.average(cloud, lane, variance_field) + disagreement
             if ess[lane, k] <= settings.least_ess:
                 pf.resample(cloud, lane)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ssmlib._sources import DATA
 from ssmlib._types import Array
-from ssmlib.dsp.stft import Stft
+from ssmlib.dsp.stft import Stft, power_of
 from ssmlib.enhancers.base import Enhancer, require
 from ssmlib.enhancers.baselines.mmse import LMMSE
 from ssmlib.enhancers.learned.features import BINS, Features, nominal_advance
@@ -102,9 +102,9 @@ class _HighBand:
 
     def extend(self, spectra: Array, speech: Array, variance: Array, noise: Array) -> tuple[Array, ...]:
         """The speech, its variance and the noise power in all bins, given them in the first BINS."""
-        power = spectra.real**2 + spectra.imag**2
+        power = power_of(spectra)
         all_noise = self._tracking.update(power)
-        kept = (abs(speech[:, _TOP_BINS]) ** 2).sum(axis=1) / (power[:, _TOP_BINS].sum(axis=1) + 1e-300)
+        kept = power_of(speech[:, _TOP_BINS]).sum(axis=1) / (power[:, _TOP_BINS].sum(axis=1) + 1e-300)
         gain = np.minimum(self._rule(power, all_noise), np.sqrt(kept)[:, None])
         all_speech, all_variance = gain * spectra, gain * all_noise
         all_speech[:, :BINS], all_variance[:, :BINS], all_noise[:, :BINS] = speech, variance, noise

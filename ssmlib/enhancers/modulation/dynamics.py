@@ -17,12 +17,8 @@ def fit(log_power: Array, length: int, least_variance: float = 0.05) -> Array:
     a₁, a₂, c and the variance of w. The model's mean is c / (1 − a₁ − a₂).
     """
     models = np.empty((len(log_power) - length + 1, 4, log_power.shape[1]), np.float32)
-    _fit(
-        np.ascontiguousarray(log_power, np.float32),
-        length,
-        float(least_variance),
-        models.reshape(-1, log_power.shape[1]),
-    )
+    log_power = np.ascontiguousarray(log_power, np.float32)
+    _fit(log_power, length, float(least_variance), models.reshape(-1, log_power.shape[1]))
     return models
 
 

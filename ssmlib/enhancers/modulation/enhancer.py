@@ -8,10 +8,9 @@ import numpy as np
 
 from ssmlib._types import Array
 from ssmlib.dsp.level import active_level
-from ssmlib.dsp.stft import Stft, root_hann
-from ssmlib.dsp.trackers import GerkmannHendriks, Tracker
+from ssmlib.dsp.stft import Stft, power_of, root_hann
+from ssmlib.dsp.trackers import GerkmannHendriks, Tracker, require_tracker
 from ssmlib.enhancers.base import Enhancer, Processor, require, require_choice
-from ssmlib.enhancers.baselines.gain import require_tracker
 from ssmlib.enhancers.modulation import dynamics, kalman, priors
 from ssmlib.enhancers.modulation.precleaning import PRECLEANERS
 from ssmlib.filters.phase_sensitive import quadrature
@@ -93,7 +92,7 @@ class ModulationKalman(Enhancer):
             first = max(0, wanted[0] - overlap)
             samples = noisy[first * stft.hop : (wanted[-1] + 1) * stft.hop]
             spectra = _stft(rate).analyse(samples)[wanted - first]
-            log_power = np.log(spectra.real**2 + spectra.imag**2 + 1e-300)
+            log_power = np.log(power_of(spectra) + 1e-300)
             log_gain, noise = first_pass.at((wanted + 1) * stft.hop)
             precleaned = log_power + log_gain
 
@@ -115,7 +114,7 @@ class _FirstPass:
     def __init__(self, method: ModulationKalman, noisy: Array, rate: int, size: int) -> None:
         stft = Stft(root_hann(size), size // 2)
         spectra = stft.analyse(noisy)
-        gain, noise = PRECLEANERS[method.precleaner](abs(spectra) ** 2, method.tracker, stft, rate)
+        gain, noise = PRECLEANERS[method.precleaner](power_of(spectra), method.tracker, stft, rate)
         spectra *= gain
         cleaned = [stft.synthesise(spectra[start : start + PIECE]) for start in range(0, len(spectra), PIECE)]
         self.log_level = float(np.log(active_level(np.concatenate(cleaned), rate) + 1e-300))

@@ -7,8 +7,8 @@ import numpy as np
 from ssmlib._types import Array
 from ssmlib.dsp.allpole import fit_many
 from ssmlib.dsp.buffers import Queue
-from ssmlib.dsp.rates import REACH, Decimator, Interpolator
-from ssmlib.dsp.stft import Stft
+from ssmlib.dsp.rates import REACH, Decimator, TrackInterpolator
+from ssmlib.dsp.stft import Stft, power_of
 from ssmlib.enhancers.base import SPEECH, Enhancer, Processor, require
 
 
@@ -51,14 +51,11 @@ class BandwidthExtension(Enhancer):
 
 class _HalfRate:
     def __init__(self, inner: Processor) -> None:
-        self._inner, self._down, self._up, self._powers = inner, Decimator(2), Interpolator(2), Queue(2)
+        self._inner, self._down, self._up = inner, Decimator(2), TrackInterpolator(2)
         self.delay = 2 * (2 * REACH + inner.delay) + 1
 
     def process(self, block: Array) -> Array:
-        tracks = self._inner.process(self._down.process(block))
-        self._powers.push(np.repeat(tracks[1:], 2, axis=1))
-        speech = self._up.process(tracks[SPEECH])
-        return np.vstack([speech, self._powers.pop(len(speech))])
+        return self._up.process(self._inner.process(self._down.process(block)))
 
 
 def _edge_gain(excitation: Array) -> Array:
@@ -66,7 +63,7 @@ def _edge_gain(excitation: Array) -> Array:
 
     Without it a strong vowel would be mirrored upwards at the level of the noise there.
     """
-    power, bins = np.abs(excitation) ** 2, excitation.shape[1]
+    power, bins = power_of(excitation), excitation.shape[1]
     edge = power[:, round(0.6 * bins) : round(0.85 * bins)].mean(axis=1)
     return np.sqrt(edge / np.maximum(power.mean(axis=1), edge + np.finfo(float).tiny))
 
@@ -84,7 +81,7 @@ class _Folding:
         self._powers.push(tracks[1:])
         spectra = self._stft.analyse(tracks[SPEECH])
         noisy = self._noisy_stft.analyse(self._noisy.pop(tracks.shape[1]))
-        a, _ = fit_many(np.abs(noisy) ** 2, self._order)
+        a, _ = fit_many(power_of(noisy), self._order)
         whitening = np.fft.rfft(np.insert(-a, 0, 1, axis=1), self._stft.size)
 
         # Negating every second sample mirrors a spectrum; an odd hop starts every second frame on one.

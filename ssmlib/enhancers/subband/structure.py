@@ -8,8 +8,8 @@ from ssmlib._types import Array
 from ssmlib.dsp.allpole import yule_walker
 from ssmlib.dsp.buffers import Queue
 from ssmlib.dsp.filterbanks import BANKS, FilterBank
-from ssmlib.dsp.stft import Stft, root_hann
-from ssmlib.dsp.trackers import GerkmannHendriks, Tracker
+from ssmlib.dsp.stft import Stft, power_of, root_hann
+from ssmlib.dsp.trackers import GerkmannHendriks, Tracker, require_tracker
 from ssmlib.enhancers.base import Enhancer, Processor, require, require_choice
 from ssmlib.enhancers.cores.base import Core, NoiseModel
 from ssmlib.enhancers.cores.guided import GuidedKF
@@ -72,7 +72,7 @@ class Subband(Enhancer):
     def __post_init__(self) -> None:
         require(self.bands in range(2, 257), "bands must be from 2 to 256")
         require_choice("bank", self.bank, BANKS)
-        require(isinstance(self.tracker, Tracker), f"tracker must be a Tracker, not {self.tracker!r}")
+        require_tracker(self.tracker)
         require(all(isinstance(part, Range) for part in self.parts), "ranges must be a tuple of Range")
         guided = any(isinstance(part.core, GuidedKF) for part in self.parts)
         require(guided == isinstance(self.guide, Guide), "a GuidedKF core and a Guide go together")
@@ -177,7 +177,7 @@ class _Bands:
         return self._output.pop()
 
     def _filter(self, subbands: Array, spectra: Array) -> None:
-        power = spectra.real**2 + spectra.imag**2
+        power = power_of(spectra)
         noise = self._tracking.update(power)
         frames = subbands.reshape(self._bands, len(power), self._frame)
         heard = np.maximum(power.mean(axis=1), _frame_power(frames).mean(axis=0))

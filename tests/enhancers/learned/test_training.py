@@ -8,7 +8,6 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-import ssmlib
 from ssmlib.enhancers.learned.enhancer import LEARNED, LEARNED_LIVE, Learned
 
 REFERENCE = Path(__file__).with_name("pytorch_output.npy")
@@ -52,7 +51,7 @@ def through_pytorch(method):
 
 
 def assert_library_gives(expected, method):
-    tracks = np.array(ssmlib.enhance(NOISY, 16_000, method, details=True))[:, : expected.shape[1]]
+    tracks = method.start(16_000, 0).process(np.pad(NOISY, (0, 512)))[:, : expected.shape[1]]
     assert np.all(abs(tracks - expected).max(axis=1) < 1e-3 * abs(expected).max(axis=1))
 
 

@@ -54,9 +54,10 @@ def tone(hz, rate=16_000):
 @pytest.mark.parametrize(
     ("bands", "bank"), [(4, "pqmf"), (32, "pqmf"), (32, "mdct"), (5, "dct"), (128, "pqmf")]
 )
-def test_a_core_that_does_nothing_gives_the_input_back(rate, bands, bank):
+def test_a_core_that_does_nothing_gives_back_the_input_less_its_offset(rate, bands, bank):
     method = Subband(Scale(), bands, bank=bank, ranges=(Range(500, 2000, Scale(lag=21), noise_order=1),))
-    assert error_db(ssmlib.enhance(WHITE, rate, method), WHITE) < -60
+    centred = WHITE - np.cumsum(WHITE) / np.arange(1, len(WHITE) + 1)
+    assert error_db(ssmlib.enhance(WHITE, rate, method), centred) < -60
 
 
 def test_a_range_gets_its_own_core():
