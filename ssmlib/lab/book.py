@@ -29,7 +29,7 @@ from ssmlib.lab.identity import identity
 from ssmlib.lab.jobs import Job, Runner
 from ssmlib.lab.mixtures import Mixture
 from ssmlib.lab.profiles import Sizes
-from ssmlib.lab.results import NOISY, half_width
+from ssmlib.lab.results import NOISY
 from ssmlib.stream import Adapter
 
 
@@ -182,7 +182,7 @@ class Book:
 
     def say(self, text: str) -> None:
         """Markdown prose, for sentences that hold computed numbers."""
-        display({"text/markdown": inspect.cleandoc(text)}, raw=True)
+        display({"text/markdown": _with_minus_signs(inspect.cleandoc(text))}, raw=True)
 
     def source(self, *objects: Any) -> None:
         """The library's own code for these functions or classes."""
@@ -202,7 +202,7 @@ class Book:
         file.write_bytes(image)
         self._anchor(name)
         display({"image/png": image}, metadata={"ssmlib": {"figure": file.name}}, raw=True)
-        self.say(self._caption(caption, source, sizes))
+        _show_caption(_headline(caption, source), self._circumstances(sizes))
 
     def diagram(self, text: str, caption: str, source: str | None = None) -> None:
         """A block diagram; `diagrams.diagram` describes the text."""
@@ -246,21 +246,25 @@ class Book:
         shown = [pd.concat(parts.values())] if parts else [ours]
         if not parts or len(shown[0]) != len(ours):
             tables.write_csv(ours, folder / f"{name}.csv")
-        text = self._caption(caption, source, frame if sizes is None and frame.attrs else sizes)
+        headline, note = _headline(caption, source), ""
+        circumstances = self._circumstances(frame if sizes is None and frame.attrs else sizes)
         if parts:
             shown = [pd.concat([shown[0], ours[~ours.index.isin(shown[0].index)]])]
             doubtful = any(printed[item][published.UNCERTAIN].any() for item in parts)
-            text += " Published values are in brackets" + ("; ? marks a damaged row." if doubtful else ".")
+            note = "Published values are in brackets" + "; ? marks a row damaged in the scan" * doubtful + "."
         elif found := [theirs for theirs in printed.values() if len(theirs)]:
             shown.append(pd.concat(found).drop(columns=published.UNCERTAIN))
-            text += " The published table follows ours."
+            note = "The published table follows ours."
         self._anchor(name)
-        self.say(text)
         page = "".join(tables.to_html(part, digits) for part in shown)
         markdown = "\n\n".join(tables.to_markdown(part, digits) for part in shown)
         if collapsed:
-            opening = f"<details><summary>Show {html.escape(source or 'the table')}</summary>"
-            page, markdown = f"{opening}{page}</details>", f"{opening}\n\n{markdown}\n\n</details>"
+            opening = f"<details><summary>{html.escape(headline.replace('**', ''))}</summary>"
+            small_print = f"{note} {circumstances}"
+            page = f'{opening}<p class="book-caption">{html.escape(small_print)}</p>{page}</details>'
+            markdown = f"{opening}\n\n{tables.plain(small_print)}\n\n{markdown}\n\n</details>"
+        else:
+            _show_caption(f"{headline} {note}".strip(), circumstances)
         display({"text/html": page, "text/markdown": markdown}, raw=True)
 
     def _register(self, caption: str, source: str | None) -> str:
@@ -277,18 +281,16 @@ class Book:
         anchor = f'<a id="{name}"></a>'
         display({"text/html": anchor, "text/markdown": anchor}, raw=True)
 
-    def _caption(self, caption: str, source: str | None, sizes: Any) -> str:
+    def _circumstances(self, sizes: Any) -> str:
+        """The profile, data and sizes that a caption ends with, as plain text."""
         if sizes is None:
             used = {name: value for name, value in self.sizes.used.items() if name != "listening_seconds"}
             listed = {n: np.ravel(np.array(v, dtype=object)) for n, v in used.items()}
             cast = {n: ", ".join(self.corpus.roles.get(x, str(x)) for x in v) for n, v in listed.items()}
             sizes = "; ".join(f"{n.replace('_', ' ')} {v}" for n, v in cast.items()) or f"{self.rate} Hz"
         sizes = sizes if isinstance(sizes, str) else sizes.attrs["sizes"]
-        origin = (source or "").replace("Table 2.2", "§2.2").replace("-", "–")
-        lead = f"**{'' if origin.startswith('Paper') else 'Thesis '}{origin}.** " if source else ""
         changed = "".join(f"; {key}={value}" for key, value in self.record.settings.items())
-        stated = tables.plain(f"{self.profile} profile, {self.record.data} data: {sizes}{changed}")
-        return lead + " ".join(caption.split()) + (f" *({stated}.)*" if sizes else "")
+        return f"({self.profile} profile, {self.record.data} data: {sizes}{changed}.)" if sizes else ""
 
     # The ledger
 
@@ -316,13 +318,11 @@ class Book:
         elif isinstance(evidence, bool | np.bool_):
             verdict = ledger.HOLDS if evidence else ledger.FAILS
         else:
-            measure, spread = str(getattr(evidence, "name", "")), half_width(evidence)
-            verdict = ledger.judge(
-                evidence, published.threshold(measure) if threshold is None else threshold, equal
-            )
+            measure = str(getattr(evidence, "name", ""))
+            threshold = published.threshold(measure) if threshold is None else threshold
+            verdict = ledger.judge(evidence, threshold, equal)
             unit = unit or "dB " * (measure in ("snr", "asnr", "si_sdr")) + tables.HEADINGS.get(measure, "")
-            mean = np.mean(np.asarray(evidence, dtype=float))
-            ours = ours or f"{mean:+.3g}{f' ± {spread:.2g}' * (spread > 0)} {unit}".strip()
+            ours = ours or ledger.describe(evidence, unit, 0 if equal else threshold)
         entry = {"where": where, "published": published_figure, "ours": ours, "verdict": verdict}
         binding = self.record.decisive or evidence is None
         self.record.claims[text] = entry if binding else entry | {"verdict": ""}
@@ -339,6 +339,21 @@ class Book:
             facts["Verdict"] = "none, since it takes a `full` run on the thesis data"
         stated = " ".join(f"{name}: {fact}." for name, fact in facts.items() if fact)
         self.say(f"> **Claim ({where}).** {text}\n>\n> {stated}")
+
+
+def _with_minus_signs(text: str) -> str:
+    return re.sub(r"(?<=[\s(])-(?=\d)", "−", text)
+
+
+def _headline(caption: str, source: str | None) -> str:
+    origin = (source or "").replace("Table 2.2", "§2.2").replace("-", "–")
+    lead = f"**{'' if origin.startswith('Paper') else 'Thesis '}{origin}.** " if source else ""
+    return lead + " ".join(caption.split())
+
+
+def _show_caption(text: str, circumstances: str) -> None:
+    text = _with_minus_signs(text) + f" *{tables.plain(circumstances)}*" * bool(circumstances)
+    display({"text/markdown": text}, metadata={"ssmlib": {"caption": True}}, raw=True)
 
 
 def _slug(text: str) -> str:

@@ -27,6 +27,15 @@ def judge(advantage: Any, threshold: float = 0.0, equal: bool = False) -> str:
     return HOLDS if mean > 0 and not equal else FAILS
 
 
+def describe(advantage: Any, unit: str, threshold: float = 0.0) -> str:
+    """The mean and its interval in words, with the threshold if the mean falls short of it."""
+    mean, spread = float(np.mean(np.asarray(advantage, dtype=float))), half_width(advantage)
+    size = max(abs(mean), spread)
+    digits = 0 if size >= 10 else 2 if size >= 0.1 or unit.startswith("dB") else 3
+    text = f"{mean:+z.{digits}f}{f' ± {spread:.{digits}f}' * (spread > 0)} {unit}".strip()
+    return text + f", within the threshold of {threshold:.2g}" * bool(abs(mean) < threshold)
+
+
 @dataclass
 class Record:
     """One run of one chapter."""

@@ -10,6 +10,8 @@ from nbformat.v4 import new_markdown_cell
 
 from ssmlib.lab.notebooks import tags
 
+CAPTION = "````{{container}} book-caption\n{}\n````"
+
 
 def title(notebook: Any) -> str:
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
@@ -38,7 +40,9 @@ def _only_presents(cell: Any) -> bool:
     lays_out = re.search(r"book\.(table|say)\(", cell.source) and not re.search(
         r"book\.(run|map)\(|^def ", cell.source, re.M
     )
-    return bool(lays_out or re.search(r"plt\.|book\.claim\(", cell.source)) or "hide-input" in tags(cell)
+    return bool(
+        lays_out or re.search(r"plt\.|axis\.set\(|book\.claim\(", cell.source)
+    ) or "hide-input" in tags(cell)
 
 
 def _fold(cell: Any, tag: str, what: str) -> None:
@@ -51,11 +55,16 @@ def for_readers(notebook: Any, tables: list[Path]) -> Any:
     notebook.cells = [cell for cell in notebook.cells if not is_parameters(cell)]
     for cell in notebook.cells:
         if cell.cell_type == "markdown" and "solution" in tags(cell):
-            cell.source = f"<details><summary>Show the answer</summary>\n\n{cell.source}\n\n</details>"
+            cell.source = f"<details><summary>Show the reasoning</summary>\n\n{cell.source}\n\n</details>"
         if cell.cell_type != "code":
             continue
+        for output in cell.outputs:
+            if output.get("metadata", {}).get("ssmlib", {}).get("caption"):
+                output.data["text/markdown"] = CAPTION.format(output.data["text/markdown"])
         if "solution" in tags(cell):
             _fold(cell, "hide-cell", "the solution")
+        elif "book = Book(" in cell.source:
+            _fold(cell, "hide-input", "the imports")
         elif is_prose(cell):
             cell.metadata["tags"] = ["remove-input"]
         elif _only_presents(cell):

@@ -112,5 +112,6 @@ def label_points(axis: Axes, points: Mapping[str, tuple[float, float]]) -> None:
             box = Bbox(at[name] + centre + np.array([-half, half]))
             if not box.count_overlaps(taken) and axis.bbox.count_contains(box.corners()) == 4:
                 break
-        label.set(position=centre / pixels, ha="center", va="center", in_layout=False)
+        backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.3}
+        label.set(position=centre / pixels, ha="center", va="center", in_layout=False, bbox=backing)
         taken.append(box)

@@ -85,7 +85,7 @@ def _execute(file: Path, parameters: dict[str, str], out: Path, export: Path | N
             progress_bar=False,
             request_save_on_cell_execute=False,
             resources={"metadata": {"path": str(file.parent)}},
-            extra_arguments=["--log-level=ERROR", "--HistoryManager.enabled=False"],
+            extra_arguments=["--log-level=CRITICAL", "--HistoryManager.enabled=False"],
         )
     except papermill.PapermillExecutionError as error:
         record_file.unlink(missing_ok=True)

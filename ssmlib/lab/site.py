@@ -30,6 +30,9 @@ It follows two sources, whose tables and figures it regenerates under their orig
 - **The paper.** N. Dionelis and M. Brookes, *Speech Enhancement Using Modulation-Domain Kalman Filtering with
   Active Speech Level Normalized Log-Spectrum Global Priors*.
 
+Numbers such as "eq. 24", "§4.1" and "Algorithm 6" point into the thesis, or in chapter 11 into the paper, but
+you need neither to follow the book. The [glossary](docs/glossary.md) has its symbols and abbreviations.
+
 The `quick` profile uses a few seconds of speech, so read its tables as illustrations. Its verdicts on the
 sources' claims are those of the committed run on the thesis data.
 
@@ -44,11 +47,18 @@ div.cell_output .output { margin: .4em 0 }
 .scores { overflow-x: auto; margin-bottom: 1.2em }
 div.cell_output .scores table { font-size: .85em; table-layout: auto; margin: 0 }
 div.cell_output .scores td, div.cell_output .scores th { padding: .25em .6em; vertical-align: top }
-.scores td.words, .scores th.words { text-align: left }
-.scores td:not(.words) { white-space: nowrap }
+div.cell_output .scores td, div.cell_output .scores th { text-align: right; white-space: nowrap }
+div.cell_output .scores :is(td, th):is(.words, .sentence) { text-align: left }
+div.cell_output .scores :is(th, td.sentence) { white-space: normal }
+.scores small { font-size: .88em }
+.scores thead, .scores tr.block { border-top: 1px solid var(--pst-color-border) }
+.scores tbody { border-block: 1px solid var(--pst-color-border) }
+.book-caption { font-size: .88em; color: var(--pst-color-text-muted); margin: .5em 0 0; padding: 0 }
+div.cell_output blockquote p { margin-bottom: .3em }
+details:not(.hide) { margin-bottom: 1em }
 table.table { font-size: .87em }
 div.cell_output img { display: block; margin: auto }
-div.cell div.highlight pre { font-size: .77em; white-space: pre-wrap }
+div.cell div.highlight pre { font-size: .72em; white-space: pre-wrap }
 div.cell details.hide summary { font-size: .8em; padding: .2em 1em }
 """
 CONFIGURATION: dict[str, Any] = {

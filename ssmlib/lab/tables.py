@@ -20,6 +20,8 @@ HEADINGS = {
     "pesq_nb": "PESQ-NB",
 }
 _PUBLISHED = "published "
+_NARROW_COLUMNS = 4  # so few leave room for the published value beside ours
+_LONG_LABEL = 18  # characters, above which a cell may wrap
 
 Digits = int | Mapping[str, int]
 """Decimals for all columns, or by column, with 2 for those not named."""
@@ -83,12 +85,21 @@ def _cells(frame: pd.DataFrame, digits: Digits) -> tuple[list[str], list[list[tu
 def to_html(frame: pd.DataFrame, digits: Digits) -> str:
     headings, rows = _cells(frame, digits)
 
-    def cell(ours: str, theirs: str) -> str:
-        below = f'<br><small style="opacity:.65">({html.escape(theirs)})</small>' if theirs else ""
-        return f"<td{' class=words' * bool(re.search('[A-Za-z]{2}', ours))}>{html.escape(ours)}{below}</td>"
+    gap = "<br>" if len(headings) > _NARROW_COLUMNS else " "
+    words = [any(re.search("[A-Za-z]{2}", row[i][0]) for row in rows) for i in range(len(headings))]
 
-    head = "".join(f"<th>{html.escape(heading)}</th>" for heading in headings)
-    body = "".join(f"<tr>{''.join(cell(*pair) for pair in row)}</tr>" for row in rows)
+    def cell(tag: str, column: int, ours: str, theirs: str = "") -> str:
+        printed = f'{gap}<small style="opacity:.65">({html.escape(theirs)})</small>' if theirs else ""
+        kind = "sentence" if len(ours) > _LONG_LABEL else "words"
+        return f"<{tag}{f' class={kind}' * words[column]}>{html.escape(ours)}{printed}</{tag}>"
+
+    def line(row: list[tuple[str, str]]) -> str:
+        opens_block = frame.index.nlevels > 1 and bool(row[0][0])
+        return (
+            f"<tr{' class=block' * opens_block}>{''.join(cell('td', i, *x) for i, x in enumerate(row))}</tr>"
+        )
+
+    head, body = "".join(cell("th", *pair) for pair in enumerate(headings)), "".join(map(line, rows))
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
     return f'<div class="scores tex2jax_ignore mathjax_ignore">{table}</div>'
 

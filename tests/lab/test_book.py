@@ -87,3 +87,29 @@ def test_a_diagram_has_its_blocks_and_arrows_and_refuses_an_unknown_name():
     assert len(figure.artists) == 2
     with pytest.raises(ValueError, match="'out' must begin"):
         diagrams.diagram("in | [gain]\nin -> out")
+
+
+@pytest.mark.parametrize(
+    ("evidence", "stated"),
+    [
+        (pd.Series([-0.0526], name="snr"), "−0.05 dB SNR, within the threshold of 0.3."),
+        (pd.Series([0.5, 0.7, 0.6], name="snr"), "+0.60 ± 0.25 dB SNR."),
+        (pd.Series([0.0171], name="stoi"), "+0.017 STOI."),
+    ],
+)
+def test_a_claim_states_its_figure_and_a_threshold_that_it_misses(page, evidence, stated):
+    Book("chapter").claim("A beats B.", "§1", evidence)
+    assert f"This run: {stated}" in page[-1]["text/markdown"]
+
+
+def test_a_folded_table_keeps_its_caption_and_sizes_as_text(page):
+    Book("chapter").table(pd.Series([1.0], name="snr"), "All <i>rows.", sizes="<b>.wav", collapsed=True)
+    assert "<summary>All &lt;i&gt;rows.</summary>" in page[-1]["text/html"]
+    assert "&lt;b&gt;.wav" in page[-1]["text/html"] and r"\<b\>.wav" in page[-1]["text/markdown"]
+
+
+def test_a_job_that_two_experiments_share_is_charged_once(page):
+    book = Book("chapter")
+    first, _ = (book.run(["specsub"], book.conditions(seconds=1), measures=["wpesq"]) for _ in range(2))
+    assert book.record.cpu_seconds == pytest.approx(first.cpu_seconds.sum(), abs=0.011)
+    assert book.record.grids[1]["cpu_seconds"] <= 0.01 < book.record.grids[0]["cpu_seconds"]
