@@ -8,6 +8,10 @@ from ssmlib._jit import inline
 from ssmlib.filters.companion import Layout
 from ssmlib.filters.simd import Strip, Vector, below, full
 
+# In strong rumble a covariance is nearly singular, and float32 rounding would turn it indefinite. Raising
+# its diagonal by a little more than the rounding keeps it positive.
+LOADING = 1 + 4e-6
+
 
 def filter_fields(layout: Layout) -> int:
     return layout.length + sum(min(j, layout.rows) + 1 for j in range(layout.length))
@@ -88,9 +92,9 @@ def advance(
         new[0] = column[j - 1] - gain * newest
         for i in range(1, last):
             new[i] = old[i - 1] - gain * cross[i - 1]
-        new[last] = old[min(j - 1, layout.rows)] - gain * cross[j - 1]
+        new[last] = LOADING * old[min(j - 1, layout.rows)] - gain * cross[j - 1]
     gain = newest * precision
-    f[0], f[layout.length] = predicted + gain * innovation, prior - gain * newest
+    f[0], f[layout.length] = predicted + gain * innovation, LOADING * prior - gain * newest
 
     if layout.augmented:  # n(k) = z(k) − x(k)
         n = layout.samples

@@ -179,3 +179,14 @@ def test_a_noise_model_of_the_wrong_shape_is_refused():
         core.process(core.start(1, 0), NOISY[0][None], model(4000, 3))
     with pytest.raises(ValueError, match="whole number of frames"):
         core.process(core.start(1, 0), NOISY[0][None, :-1], model(4000, 0))
+
+
+@pytest.mark.parametrize("augmented", [False, True])
+@pytest.mark.parametrize("poles", [[0.99] * 2, [0.99] * 3, [0.95] * 4])
+def test_rounding_does_not_ruin_the_rbpf_in_strong_rumble(poles, augmented):
+    whitening = np.poly(poles)
+    rumble = lfilter([1], whitening, np.random.default_rng(1).standard_normal(3 * len(CLEAN)))
+    speech = np.r_[0 * CLEAN, CLEAN, 0 * CLEAN] * rumble.std() / CLEAN.std()
+    core, noise = RBPF(particles=32, augmented=augmented), NoiseModel(-whitening[None, None, 1:], [[1.0]])
+    estimate = core.process(core.start(1, 0, len(poles)), (speech + rumble)[None], noise)
+    assert np.isfinite(estimate.speech).all() and (estimate.variance >= 0).all()
