@@ -142,12 +142,18 @@ class Book:
 
     def outputs(self, methods: grid.Methods, mixture: Mixture, seed: int = 0) -> dict[str, Array]:
         """The clean speech, the noisy input and each method's output, by label."""
-        enhanced = self._each(output, methods, mixture, seed)
+        jobs = self._jobs(output, methods, mixture, seed)
+        enhanced = dict(zip(jobs, self._results("output", list(jobs.values())), strict=True))
         return {"Clean": mixture.clean, NOISY: mixture.noisy, **enhanced}
 
     def speed(self, methods: grid.Methods, mixture: Mixture) -> pd.Series:
-        """Seconds of audio for each second of one core, once compiled."""
-        return pd.Series(self._each(_real_time_factor, methods, mixture), name="× real time")
+        """Seconds of audio for each second of one core, once compiled.
+
+        The methods take turns in this process: side by side on workers, they would slow each other.
+        """
+        jobs = self._jobs(_real_time_factor, methods, mixture)
+        timed = Runner(progress_file=self.runner.progress_file).run(list(jobs.values()))
+        return pd.Series([done.result for done in timed], list(jobs), name="× real time")
 
     def delays(self, methods: grid.Methods, rate: int = 16_000) -> pd.Series:
         """Milliseconds from input to output; NaN for a method that needs the whole signal."""
@@ -156,16 +162,15 @@ class Book:
             {label: _delay_ms(m, rate) for label, m in chosen.items()}, dtype=float, name="delay (ms)"
         )
 
-    def _each(self, function: Any, methods: grid.Methods, mixture: Mixture, *args: Any) -> dict[str, Any]:
+    def _jobs(self, function: Any, methods: grid.Methods, mixture: Mixture, *args: Any) -> dict[str, Job]:
         chosen, shared = grid.labelled(methods, self._overrides), identity((function, mixture.digest, args))
-        jobs = [
-            Job(
+        return {
+            label: Job(
                 identity((shared, grid.method_key(method, mixture.rate))),
                 partial(function, method, mixture, *args),
             )
-            for method in chosen.values()
-        ]
-        return dict(zip(chosen, self._results(function.__name__, jobs), strict=True))
+            for label, method in chosen.items()
+        }
 
     def _results(self, name: str, jobs: list[Job]) -> list[Any]:
         outcomes = self.runner.run(jobs)

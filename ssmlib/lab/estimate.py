@@ -6,40 +6,27 @@ from collections.abc import Iterable
 from ssmlib.lab.ledger import committed_records
 from ssmlib.lab.profiles import PROFILES, SIZES
 
-# Rough core-seconds of each chapter in `full`, split by the sizes that each part is proportional to.
+# Each chapter's core-seconds in `full`, split by the sizes that each part is proportional to.
 FULL_COSTS: dict[str, dict[str, float]] = {
-    "00_listen_first": {"": 5},
-    "01_methodology": {"": 50},
-    "02_kalman_to_particles": {"": 1, "toy_runs": 50},
-    "03_background": {"": 190, "particles particle_runs": 330, "particle_runs": 50, "seconds": 200},
+    "00_listen_first": {"": 10},
+    "01_methodology": {"": 45},
+    "02_kalman_to_particles": {"toy_runs": 50},
+    "03_background": {"": 450, "particles particle_runs": 235, "particle_runs": 75},
     "04_low_cost_tricks": {
-        "": 10,
-        "seconds": 25,
-        "particles": 60,
-        "cloud_seconds": 10,
-        "cloud_seconds cloud_runs cloud_sizes": 180,
-        "cloud_seconds histogram_runs histogram_particles": 230,
+        "": 65,
+        "particles": 215,
+        "cloud_seconds cloud_runs cloud_sizes": 140,
+        "cloud_seconds histogram_runs histogram_particles": 210,
     },
-    "05_colored_noise": {"seconds": 35, "particles": 175},
-    "06_neural_pf": {
-        "seconds": 50,
-        "particles": 80,
-        "npf_particles": 530,
-        "cloud_seconds": 15,
-        "cloud_seconds particle_counts": 180,
-    },
-    "07_psd_modelling": {"": 330},
-    "08_subbands": {"seconds": 210, "particles": 90},
-    "09_final_algorithm": {"": 400},
-    "10_excitation_and_binaural": {
-        "": 150,
-        "azimuths": 60,
-        "particles": 70,
-        "particles oracle_seeds": 330,
-    },
-    "11_modulation_domain": {"sentences": 150, "sentences sentence_snrs": 375},
-    "12_learned_kalman": {"": 5, "learned_sentences learned_snrs": 340},
-    "13_scoreboard": {"scoreboard_clips": 480, "timed_seconds": 10},
+    "05_colored_noise": {"": 90, "particles": 290},
+    "06_neural_pf": {"": 130, "particles": 140, "npf_particles": 3700, "cloud_seconds particle_counts": 115},
+    "07_psd_modelling": {"": 270},
+    "08_subbands": {"": 380, "particles": 110},
+    "09_final_algorithm": {"": 240},
+    "10_excitation_and_binaural": {"": 175, "azimuths": 80, "particles": 405, "particles oracle_seeds": 545},
+    "11_modulation_domain": {"sentences": 155, "sentences sentence_snrs": 575},
+    "12_learned_kalman": {"": 5, "learned_sentences learned_snrs": 400},
+    "13_scoreboard": {"scoreboard_clips": 470},
 }
 _PARTICLE_LISTS = ("cloud_sizes", "particle_counts")  # these cost their sum, and other lists their length
 
