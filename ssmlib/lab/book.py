@@ -51,11 +51,15 @@ def _assigned(source: str) -> list[str]:
 def _real_time_factor(method: Any, mixture: Mixture) -> float:
     start = mixture.rate // 4
     output(method, Mixture(mixture.clean[: 3 * start], mixture.noise[: 3 * start], mixture.rate))  # compiles
-    began, runs = time.process_time(), 0
-    while (spent := time.process_time() - began) < 0.1:
-        output(method, mixture)
-        runs += 1
-    return runs * mixture.seconds / spent
+
+    def once() -> float:
+        began, runs = time.process_time(), 0
+        while (spent := time.process_time() - began) < 0.04:
+            output(method, mixture)
+            runs += 1
+        return runs * mixture.seconds / spent
+
+    return max(once() for _ in range(4))  # the first calls of some peers are twice as slow
 
 
 def _delay_ms(method: Any, rate: int) -> float | None:
