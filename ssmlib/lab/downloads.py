@@ -2,13 +2,13 @@
 
 import csv
 import functools
+import hashlib
 import os
 import tempfile
 import zipfile
 from pathlib import Path
 
 import platformdirs
-import pooch
 
 from ssmlib._sources import DATA
 
@@ -37,12 +37,18 @@ def listing(folder: str) -> list[str]:
     return sorted(path for path in registry() if path.startswith(f"{folder}/") and path.endswith(audio))
 
 
+def _sha256(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
 def _intact(path: str) -> bool:
     file = data_folder() / path
-    return file.is_file() and pooch.file_hash(str(file)) == registry()[path]["sha256"]
+    return file.is_file() and _sha256(file) == registry()[path]["sha256"]
 
 
 def _download(url: str, sha256: str | None, target: Path) -> None:
+    import pooch  # in a notebook, importing it warns that there are no widgets
+
     downloader = pooch.HTTPDownloader(timeout=30)
     pooch.retrieve(url, sha256, fname=target.name, path=target.parent, downloader=downloader)
 
@@ -56,7 +62,7 @@ def _unpack(url: str) -> None:
             for path, row in registry().items():
                 if row["url"] == url:
                     member = archive.extract(row["zip_member"], scratch)
-                    if pooch.file_hash(member) != row["sha256"]:
+                    if _sha256(Path(member)) != row["sha256"]:
                         raise ValueError(f"SHA256 of {row['zip_member']} does not match")
                     (data_folder() / path).parent.mkdir(parents=True, exist_ok=True)
                     os.replace(member, data_folder() / path)

@@ -66,7 +66,8 @@ class Runner:
         if missing:
             with self.progress_file.open("w") if self.progress_file else nullcontext(sys.stderr) as file:
                 options: dict[str, Any] = {"file": file, "bar_format": PROGRESS_FORMAT, "leave": False}
-                for key, outcome in tqdm(self._compute(missing), total=len(missing), smoothing=0, **options):
+                outcomes = tqdm(self._compute(missing), total=len(missing), smoothing=0, delay=2, **options)
+                for key, outcome in outcomes:
                     if not edited:
                         cache.store(key, tuple(outcome))
                     done[key] = outcome
