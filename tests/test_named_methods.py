@@ -112,6 +112,7 @@ def test_speech_from_the_first_sample_survives(method):
 @every_method
 def test_an_offset_and_clipping(method):
     plain, shifted = (snr(above(50, CLEAN), above(50, run(method, NOISY + dc))) for dc in (0, 0.1))
+    assert shifted > snr(CLEAN, NOISY) + 1
     assert shifted > plain - 0.5
     assert np.corrcoef(run(method, np.clip(20 * NOISY, -1, 1)), CLEAN)[0, 1] > 0.7
 

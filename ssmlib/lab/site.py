@@ -46,8 +46,9 @@ mjx-container[display] { font-size: 118% !important }
 div.cell_output .output { margin: .4em 0 }
 .scores { overflow-x: auto; margin-bottom: 1.2em }
 div.cell_output .scores table { font-size: .85em; table-layout: auto; margin: 0 }
-div.cell_output .scores td, div.cell_output .scores th { padding: .25em .6em; vertical-align: top }
-div.cell_output .scores td, div.cell_output .scores th { text-align: right; white-space: nowrap }
+div.cell_output .scores td, div.cell_output .scores th {
+  padding: .25em .6em; vertical-align: top; text-align: right; white-space: nowrap
+}
 div.cell_output .scores :is(td, th):is(.words, .sentence) { text-align: left }
 div.cell_output .scores :is(th, td.sentence) { white-space: normal }
 .scores small { font-size: .88em }

@@ -31,7 +31,7 @@ def claims_markdown(table: pd.DataFrame) -> str:
     parts = []
     for chapter, group in table.groupby("chapter"):
         rows = [
-            [f"{row.claim} ({row.where})".replace("|", r"\|"), row.published, row.ours, f"**{row.verdict}**"]
+            [f"{row.claim} ({row.where})", row.published, row.ours, f"**{row.verdict}**"]
             for row in group.itertuples()
         ]
         origin = ", verdicts of the committed run" * any(group["run"] == "committed")

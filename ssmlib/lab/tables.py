@@ -105,9 +105,10 @@ def to_html(frame: pd.DataFrame, digits: Digits) -> str:
 
 
 def markdown_table(headings: list[str], rows: list[list[str]]) -> str:
-    """From cells that are Markdown already."""
+    """From cells that are Markdown already. A bare | would end its cell, so it is escaped."""
     lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    cells = [[re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in line] for line in lines]
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
 def to_markdown(frame: pd.DataFrame, digits: Digits) -> str:

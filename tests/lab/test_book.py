@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import soundfile
 
-from ssmlib.lab import Book, average, diagrams, plots
+from ssmlib.lab import Book, average, diagrams, plots, tables
 from ssmlib.lab.ledger import read_record
 
 
@@ -113,3 +113,8 @@ def test_a_job_that_two_experiments_share_is_charged_once(page):
     first, _ = (book.run(["specsub"], book.conditions(seconds=1), measures=["wpesq"]) for _ in range(2))
     assert book.record.cpu_seconds == pytest.approx(first.cpu_seconds.sum(), abs=0.011)
     assert book.record.grids[1]["cpu_seconds"] <= 0.01 < book.record.grids[0]["cpu_seconds"]
+
+
+def test_a_bar_in_any_markdown_cell_is_escaped_once():
+    table = tables.markdown_table(["claim", "ours"], [["a|b", tables.plain("|c|")]])
+    assert table.splitlines()[-1] == r"| a\|b | \|c\| |"
