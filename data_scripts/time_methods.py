@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 import ssmlib
-from ssmlib import audio
+from ssmlib import media
 from ssmlib._sources import DATA
 from ssmlib.commands.methods import TIMINGS
 from ssmlib.stream import Adapter
@@ -16,7 +16,7 @@ SECONDS, REPEATS_SECONDS = 4, 1
 
 
 def measure(name: str) -> dict[str, str]:
-    speech, rate = audio.read(DATA / "speech" / "02_male_en.flac")
+    speech, rate = media.read(DATA / "speech" / "02_male_en.flac")
     adapter = Adapter(rate, name)
     noise = np.random.default_rng(0).normal(size=(SECONDS * rate, adapter.enhancer.channels))
     noisy = np.resize(speech, len(noise))[:, None] + speech.std() / 2 * noise

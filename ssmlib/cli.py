@@ -176,6 +176,6 @@ def report(settings: tuple[str, ...], **options: Any) -> None:
 @click.option("--no-solutions", is_flag=True, help="Leave out the solutions to the exercises.")
 def notebooks(folder: Path, no_solutions: bool) -> None:
     """Copy the book's notebooks into DIR, to work in."""
-    from ssmlib.lab.notebooks import copy_notebooks
+    from ssmlib.lab.report import copy_notebooks
 
     click.echo(f"Copied {len(copy_notebooks(folder, solutions=not no_solutions))} notebooks to {folder}")

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from numba.core import event
 from tqdm import tqdm
 
-from ssmlib import audio
+from ssmlib import media
 from ssmlib._types import Array
-from ssmlib.audio import PIPE, AudioError
 from ssmlib.commands.spectrogram import Spectrogram, save_comparison
 from ssmlib.enhancers.base import SPEECH, require
+from ssmlib.media import PIPE, AudioError
 from ssmlib.stream import BLOCK, Adapter
 
 _PIPE_BLOCK = 1024  # short, as the other end may be live
@@ -39,10 +39,10 @@ def plan(inputs: Sequence[Path], output: str, plot: bool = False) -> list[Job]:
     into_folder = target != PIPE and (target.is_dir() or output.endswith(("/", os.sep)))
     if into_folder or folders or len(inputs) > 1:
         require(PIPE not in (*inputs, target), "a pipe carries one recording, to or from one file or pipe")
-        if not into_folder and (target.exists() or target.suffix.lower() in audio.CONTAINERS):
+        if not into_folder and (target.exists() or target.suffix.lower() in media.CONTAINERS):
             raise AudioError(target, "several recordings need a folder as output")
         pairs = [(path, target / path.name) for path in inputs if path not in folders]
-        pairs += [(folder / name, target / name) for folder in folders for name in audio.find(folder)]
+        pairs += [(folder / name, target / name) for folder in folders for name in media.find(folder)]
     else:
         require(not plot or target != PIPE, "--plot needs an output file to put the picture beside")
         pairs = [(inputs[0], target)]
@@ -80,13 +80,13 @@ class _CompileNotice(event.Listener):
 def _seconds(path: Path) -> float:
     with suppress(AudioError):
         if path != PIPE and path.is_file():
-            with audio.Source(path) as source:
+            with media.Source(path) as source:
                 return source.length / source.samplerate
     return 0
 
 
 def _enhance_file(job: Job, options: dict[str, Any], bar: tqdm, stop: threading.Event) -> None:
-    with audio.Source(job.source) as source:
+    with media.Source(job.source) as source:
         rate = source.samplerate
         before, after = Spectrogram(rate), Spectrogram(rate)
 
@@ -100,7 +100,7 @@ def _enhance_file(job: Job, options: dict[str, Any], bar: tqdm, stop: threading.
 
         adapter = Adapter(rate, **options)
         adapter.require_length(source.length)
-        with audio.writing(job.target, source) as write:
+        with media.writing(job.target, source) as write:
             for tracks in adapter.run(blocks()):
                 write(tracks[SPEECH])
                 if job.picture:
@@ -108,7 +108,7 @@ def _enhance_file(job: Job, options: dict[str, Any], bar: tqdm, stop: threading.
                 with bar.get_lock():
                     bar.update(tracks.shape[1] / rate if source.length or not bar.total else 0)
     if job.picture:
-        with audio.replacing(job.picture) as partial:
+        with media.replacing(job.picture) as partial:
             save_comparison(before, after, job.source.name, partial)
 
 

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import joblib
 from tqdm import tqdm
 
-from ssmlib import audio
+from ssmlib import media
 from ssmlib._csv import inert
-from ssmlib.audio import AudioError
 from ssmlib.enhancers.base import require
+from ssmlib.media import AudioError
 from ssmlib.metrics.scoring import check_measures, score
 
 
@@ -39,7 +39,7 @@ def _pairs(clean: Path, test: Path) -> list[tuple[str, list[Path], list[Path]]]:
         return [(test.name, [clean], [test])]
     found: dict[Path, tuple[list[Path], list[Path]]] = defaultdict(lambda: ([], []))
     for side, folder in enumerate((clean, test)):
-        for name in audio.find(folder):
+        for name in media.find(folder):
             found[name.with_suffix("")][side].append(folder / name)
     return [
         (str(tests[0].relative_to(test) if tests else stem), references, tests)
@@ -53,7 +53,7 @@ def _row(name: str, references: list[Path], tests: list[Path], measures: Sequenc
         require(bool(references), "no reference has this name")
         require(bool(tests), "no test file has this name")
         require(len(references) == len(tests) == 1, "several files have this name, with other extensions")
-        (clean, rate), (test, test_rate) = audio.read(references[0]), audio.read(path)
+        (clean, rate), (test, test_rate) = media.read(references[0]), media.read(path)
         require(rate == test_rate, f"the sample rate is {test_rate} Hz, but the reference's is {rate} Hz")
         scores = score(clean, test, rate, measures)
     except ValueError as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ssmlib import audio
+from ssmlib import media
 from ssmlib._sources import DATA
 from ssmlib._types import Array
 from ssmlib.lab import downloads, synthetic
@@ -206,8 +206,8 @@ def _thesis() -> Corpus:
 def _audio_files(folder: Path) -> dict[str, Path]:
     """By path within the folder, without the suffix."""
     files: dict[str, Path] = {}
-    for path in audio.find(folder) if folder.is_dir() else ():
-        audio.Source(folder / path).close()  # refuses a damaged file before any work
+    for path in media.find(folder) if folder.is_dir() else ():
+        media.Source(folder / path).close()  # refuses a damaged file before any work
         name = path.with_suffix("").as_posix()
         if files.setdefault(name, folder / path) != folder / path:
             raise ValueError(f"{files[name]} and {folder / path} have the same name")

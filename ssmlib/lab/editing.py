@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from ssmlib import audio
+from ssmlib import media
 from ssmlib._types import Array
 
 SPEECH_RMS = 0.05
@@ -16,9 +16,9 @@ ACTIVITY = 0.6
 
 def read(file: Path, rate: int) -> Array:
     """A file's first channel, at `rate`."""
-    samples, own_rate = audio.read(file)
+    samples, own_rate = media.read(file)
     if not np.isfinite(samples).all():
-        raise audio.AudioError(file, "holds NaN or infinity")
+        raise media.AudioError(file, "holds NaN or infinity")
     first = np.ascontiguousarray(np.atleast_2d(samples.T)[0])
     return first if own_rate == rate else soxr.resample(first, own_rate, rate)
 

@@ -30,6 +30,7 @@ from ssmlib.lab.folders import DEFAULT_OUT, NOTEBOOKS, claim_folder
 from ssmlib.lab.grid import configured
 from ssmlib.lab.jobs import connect
 from ssmlib.lab.ledger import read_record
+from ssmlib.lab.notebooks import copy_notebooks as copy_notebooks
 from ssmlib.lab.pages import title
 from ssmlib.lab.profiles import PROFILES
 from ssmlib.lab.provenance import ONE_THREAD, provenance

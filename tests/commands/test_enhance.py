@@ -15,7 +15,7 @@ import pytest
 import soundfile
 
 import ssmlib
-from ssmlib import audio
+from ssmlib import media
 from ssmlib.commands.spectrogram import Spectrogram
 
 LMMSE = ("--method", "lmmse")
@@ -73,7 +73,7 @@ def test_another_container_gets_the_nearest_sample_format(cli, noisy, name, cont
 
 def test_an_mp3_reads_the_same_in_blocks(noisy):
     soundfile.write("a.mp3", noisy, 16000)
-    with audio.Source(Path("a.mp3")) as source:
+    with media.Source(Path("a.mp3")) as source:
         assert np.allclose(
             np.concatenate([*source.pieces(1000)])[:, 0], soundfile.read("a.mp3")[0], atol=1e-6
         )
@@ -251,7 +251,7 @@ def test_a_terminal_gets_a_progress_bar(noisy):
 
 def test_a_whole_file_method_refuses_a_long_file_from_its_header(cli, monkeypatch):
     soundfile.write("a.flac", np.zeros(301 * 4000, np.int16), 4000)
-    monkeypatch.delattr(audio.Source, "pieces")
+    monkeypatch.delattr(media.Source, "pieces")
     assert "a.flac: mdkf takes at most 300 s" in cli("enhance", "a.flac", "-o", "b.wav", "-m", "mdkf").stderr
 
 
