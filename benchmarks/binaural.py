@@ -8,7 +8,7 @@ from timing import report
 import ssmlib
 from ssmlib.enhancers import Binaural, CodebookSearch
 from ssmlib.lab import COLOURED, WHITE, Mixture, corpus, difference, run
-from ssmlib.lab.spatial import binaural_mixture
+from ssmlib.lab.corpora.spatial import binaural_mixture
 from ssmlib.metrics.interaural import interaural_errors
 
 RIVALS = {

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 from timing import report
 
-from ssmlib.lab.ledger import read_records
+from ssmlib.lab.book.ledger import read_records
 
 COMMAND = [sys.executable, "-c", "from ssmlib.cli import main; main()", "report"]
 

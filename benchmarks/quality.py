@@ -10,8 +10,9 @@ import sys
 import numpy as np
 
 from ssmlib.enhancers.named import METHODS, named
-from ssmlib.lab import Mixture, average, downloads, peers, run
-from ssmlib.lab.editing import read
+from ssmlib.lab import Mixture, average, peers, run
+from ssmlib.lab.corpora import downloads
+from ssmlib.lab.corpora.editing import read
 
 RATE = 16_000
 NOISES = ("babble", "factory1", "factory2", "volvo", "white", "leopard", "f16")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from ssmlib.lab.provenance import ONE_THREAD, hardware
+from ssmlib.lab.report.provenance import ONE_THREAD, hardware
 
 TOPICS = {
     file.stem: file for file in sorted(Path(__file__).parent.glob("*.py")) if "__main__" in file.read_text()

@@ -14,8 +14,8 @@ import soundfile
 import soxr
 
 from ssmlib._sources import DATA
-from ssmlib.lab.editing import faded, trimmed
-from ssmlib.lab.synthetic import babble
+from ssmlib.lab.corpora.editing import faded, trimmed
+from ssmlib.lab.corpora.synthetic import babble
 
 RATE = 16_000
 ASTERISK, SPHINX = "usr/share/asterisk/sounds", "usr/share/pocketsphinx/test/data"

@@ -3,7 +3,7 @@
 import click
 from tqdm import tqdm
 
-from ssmlib.lab import downloads
+from ssmlib.lab.corpora import downloads
 
 FOLDERS = sorted({path.partition("/")[0] for path in downloads.registry()})
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from ssmlib.lab.spatial import KEMAR, KEMAR_RATE, STEP
+from ssmlib.lab.corpora.spatial import KEMAR, KEMAR_RATE, STEP
 
 SOFA = "usr/share/libmysofa/MIT_KEMAR_normal_pinna.sofa"
 TAPS = slice(16, 272)  # from just before the earliest arrival

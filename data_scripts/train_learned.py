@@ -20,7 +20,7 @@ from ssmlib.enhancers.learned.enhancer import Learned
 from ssmlib.enhancers.learned.features import BINS, Features, nominal_advance
 from ssmlib.enhancers.learned.network import CHANNELS, GRUS, TOKENS
 from ssmlib.enhancers.learned.windows import learned_stft, window_pair
-from ssmlib.lab.development_set import development
+from ssmlib.lab.corpora.development_set import development
 from ssmlib.metrics import score
 from ssmlib.stream import enhance
 

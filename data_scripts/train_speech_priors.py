@@ -12,7 +12,7 @@ from tqdm import tqdm
 from ssmlib.dsp.level import active_level
 from ssmlib.dsp.stft import Stft
 from ssmlib.enhancers.modulation import priors
-from ssmlib.lab import downloads
+from ssmlib.lab.corpora import downloads
 
 COMPONENTS = 4
 LEAST_VARIANCE = 0.5

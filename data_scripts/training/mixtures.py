@@ -8,8 +8,8 @@ from numpy.random import Generator
 from scipy import fft, signal
 
 from ssmlib._types import Array
-from ssmlib.lab import downloads, mixtures
-from ssmlib.lab.development_set import NOISES, talkers
+from ssmlib.lab.corpora import downloads, mixtures
+from ssmlib.lab.corpora.development_set import NOISES, talkers
 from training.noises import RATE, SYNTHETIC, Signal, log_uniform, random_response, room, unit
 
 _NOISE_SAMPLES = 2**17

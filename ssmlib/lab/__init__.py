@@ -1,18 +1,9 @@
-"""The laboratory behind the book: data, the cached grid of experiments, and what chapters show.
+"""The laboratory behind the book. Imports point one way: `report`, `book`, `experiments`, `corpora`.
 
-A name is imported when it is first used, so that the grid's workers load neither pandas nor matplotlib.
+`__init__.pyi` lists the public names. Each is imported when it is first used, so that the grid's workers
+load neither pandas nor matplotlib.
 """
 
-from ssmlib._lazy import lazy_getattr
+import lazy_loader
 
-_MODULES = {
-    "book": ["Book"],
-    "corpora": ["COLOURED", "LEVELS", "WHITE", "corpus"],
-    "development_set": ["development"],
-    "grid": ["run"],
-    "jobs": ["Runner"],
-    "mixtures": ["Mixture", "mix"],
-    "results": ["average", "difference", "gains", "half_width", "rank", "top"],
-}
-__all__ = [name for names in _MODULES.values() for name in names]
-__getattr__ = lazy_getattr(__name__, _MODULES)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,7 +6,7 @@ from ssmlib.lab import corpus
 @pytest.fixture
 def results_cache(tmp_path, monkeypatch):
     """An empty result cache. Compiled kernels stay where they are."""
-    monkeypatch.setattr("ssmlib.lab.cache.cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr("ssmlib.lab.experiments.cache.cache_folder", lambda: tmp_path / "cache")
     return tmp_path / "cache" / "results"
 
 

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 import soundfile
 
-from ssmlib.lab import Book, average, diagrams, plots, tables
-from ssmlib.lab.ledger import read_record
+from ssmlib.lab import Book, average, plots, tables
+from ssmlib.lab.book import diagrams
+from ssmlib.lab.book.ledger import read_record
 
 
 @pytest.fixture
@@ -16,8 +17,8 @@ def page(tmp_path, monkeypatch, results_cache):
     """What the book displays. The committed verdicts are the records in tmp_path/committed."""
     shown = []
     monkeypatch.setenv("SSMLIB_OUT", str(tmp_path / "out"))
-    monkeypatch.setattr("ssmlib.lab.ledger.COMMITTED", tmp_path / "committed")
-    monkeypatch.setattr("ssmlib.lab.book.display", lambda data, **options: shown.append(data))
+    monkeypatch.setattr("ssmlib.lab.book.ledger.COMMITTED", tmp_path / "committed")
+    monkeypatch.setattr("ssmlib.lab.book.chapter.display", lambda data, **options: shown.append(data))
     return shown
 
 

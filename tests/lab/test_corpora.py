@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ssmlib._sources import DATA
-from ssmlib.lab import corpus, development, downloads, published
-from ssmlib.lab.development_set import NOISES, talkers
-from ssmlib.lab.editing import loop
+from ssmlib.lab import corpus, development, published
+from ssmlib.lab.corpora import downloads
+from ssmlib.lab.corpora.development_set import NOISES, talkers
+from ssmlib.lab.corpora.editing import loop
 from ssmlib.metrics import score
 
 

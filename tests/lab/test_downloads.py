@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from ssmlib.lab import downloads
+from ssmlib.lab.corpora import downloads
 
 CONTENT = b"some audio"
 

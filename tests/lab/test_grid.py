@@ -11,9 +11,9 @@ import pytest
 from ssmlib._sources import PACKAGE
 from ssmlib.enhancers import LogMMSE
 from ssmlib.lab import Mixture, Runner, average, run
-from ssmlib.lab.grid import job
-from ssmlib.lab.identity import identity
-from ssmlib.lab.jobs import Job
+from ssmlib.lab.experiments.grid import job
+from ssmlib.lab.experiments.identity import identity
+from ssmlib.lab.experiments.jobs import Job
 
 pytestmark = pytest.mark.usefixtures("results_cache")
 CHEAP = {"measures": ["snr", "si_sdr"]}
@@ -184,7 +184,7 @@ def test_an_edit_to_a_jitted_callee_recomputes_that_method_alone(tmp_path):
 
 
 def test_nothing_is_cached_once_the_loaded_library_is_edited(monkeypatch, results_cache):
-    monkeypatch.setattr("ssmlib.lab.jobs._LOADED_AT", 0)
+    monkeypatch.setattr("ssmlib.lab.experiments.jobs._LOADED_AT", 0)
     with pytest.warns(UserWarning, match="has been edited"):
         assert Runner().run([job(abs, -1)])[0].result == 1
     assert not results_cache.exists()

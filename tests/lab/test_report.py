@@ -12,9 +12,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from ssmlib._sources import DATA
 from ssmlib.cli import main
-from ssmlib.lab import estimate, notebooks, published
-from ssmlib.lab.folders import SOURCES
-from ssmlib.lab.ledger import read_records
+from ssmlib.lab import published
+from ssmlib.lab.book.folders import SOURCES
+from ssmlib.lab.book.ledger import read_records
+from ssmlib.lab.report import estimate, notebooks
 
 CHAPTER = """
 from ssmlib.lab import Book, average

@@ -1,7 +1,7 @@
 import pytest
 
 from ssmlib.lab import corpus, peers, summary
-from ssmlib.lab.ledger import Record
+from ssmlib.lab.book.ledger import Record
 from ssmlib.metrics import score
 
 
@@ -10,7 +10,7 @@ def claim(ours, verdict):
 
 
 def test_a_quick_run_shows_the_committed_verdicts_and_what_is_missing(tmp_path, monkeypatch):
-    monkeypatch.setattr("ssmlib.lab.ledger.COMMITTED", tmp_path / "committed")
+    monkeypatch.setattr("ssmlib.lab.book.ledger.COMMITTED", tmp_path / "committed")
     claims = {"kept": claim("+2", "holds"), "since dropped": claim("+1", "holds")}
     Record("03_a", "full", "thesis", claims=claims).save(tmp_path / "committed")
     claims = {"kept": claim("-9", ""), "new": claim("+9", "")}

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from ssmlib.lab import published
-from ssmlib.lab.ledger import committed_records, finished_records
-from ssmlib.lab.tables import markdown_table
+from ssmlib.lab.book import published
+from ssmlib.lab.book.ledger import committed_records, finished_records
+from ssmlib.lab.book.tables import markdown_table
 
 UNDECIDED = "awaits a full run"
 

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import joblib
 from tqdm import tqdm
 
-from ssmlib.lab import cache
-from ssmlib.lab.identity import library_fingerprint
+from ssmlib.lab.experiments import cache
+from ssmlib.lab.experiments.identity import library_fingerprint
 
 PROGRESS_FORMAT = "{n_fmt}/{total_fmt} jobs, {remaining} left"
 _LOADED_AT = time.time()

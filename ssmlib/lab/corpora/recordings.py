@@ -11,9 +11,9 @@ import numpy as np
 from ssmlib import media
 from ssmlib._sources import DATA
 from ssmlib._types import Array
-from ssmlib.lab import downloads, synthetic
-from ssmlib.lab.editing import faded, loop, passage, read, take_turns, trimmed
-from ssmlib.lab.mixtures import Mixture, mix
+from ssmlib.lab.corpora import downloads, synthetic
+from ssmlib.lab.corpora.editing import faded, loop, passage, read, take_turns, trimmed
+from ssmlib.lab.corpora.mixtures import Mixture, mix
 
 LEVELS = ("VL", "L", "M", "H")
 INPUT_SNRS = {  # dB at each level, from §2.2 of the thesis

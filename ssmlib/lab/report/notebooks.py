@@ -6,7 +6,7 @@ from typing import Any
 
 import nbformat
 
-from ssmlib.lab.folders import NOTEBOOKS
+from ssmlib.lab.book.folders import NOTEBOOKS
 
 
 def read(file: Path) -> Any:

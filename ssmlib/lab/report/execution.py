@@ -22,19 +22,18 @@ import papermill
 from tqdm import tqdm
 
 from ssmlib.enhancers.base import require, require_choice
-from ssmlib.lab import notebooks as book
-from ssmlib.lab.corpora import corpus
-from ssmlib.lab.estimate import announcement
-from ssmlib.lab.export import EXPORTED, export_chapter
-from ssmlib.lab.folders import DEFAULT_OUT, NOTEBOOKS, claim_folder
-from ssmlib.lab.grid import configured
-from ssmlib.lab.jobs import connect
-from ssmlib.lab.ledger import read_record
-from ssmlib.lab.notebooks import copy_notebooks as copy_notebooks
-from ssmlib.lab.pages import title
-from ssmlib.lab.profiles import PROFILES
-from ssmlib.lab.provenance import ONE_THREAD, provenance
-from ssmlib.lab.site import build_site
+from ssmlib.lab.book.folders import DEFAULT_OUT, NOTEBOOKS, claim_folder
+from ssmlib.lab.book.ledger import read_record
+from ssmlib.lab.book.profiles import PROFILES
+from ssmlib.lab.corpora.recordings import corpus
+from ssmlib.lab.experiments.grid import configured
+from ssmlib.lab.experiments.jobs import connect
+from ssmlib.lab.report import notebooks as book
+from ssmlib.lab.report.estimate import announcement
+from ssmlib.lab.report.export import EXPORTED, export_chapter
+from ssmlib.lab.report.pages import title
+from ssmlib.lab.report.provenance import ONE_THREAD, provenance
+from ssmlib.lab.report.site import build_site
 
 
 class ChapterError(RuntimeError):

@@ -9,11 +9,11 @@ import pandas as pd
 
 from ssmlib.adapter.choice import resolve, settings_of
 from ssmlib.enhancers.named import named
-from ssmlib.lab.evaluation import evaluate
-from ssmlib.lab.identity import identity
-from ssmlib.lab.jobs import Job, Runner
-from ssmlib.lab.mixtures import Mixture
-from ssmlib.lab.results import NOISY
+from ssmlib.lab.corpora.mixtures import Mixture
+from ssmlib.lab.experiments.evaluation import evaluate
+from ssmlib.lab.experiments.identity import identity
+from ssmlib.lab.experiments.jobs import Job, Runner
+from ssmlib.lab.experiments.results import NOISY
 from ssmlib.metrics.scoring import THESIS_MEASURES, check_measures
 
 DEFAULT_MEASURES = (*THESIS_MEASURES, "stoi", "si_sdr")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ssmlib._csv import inert
-from ssmlib.lab import published
+from ssmlib.lab.book import published
 
 HEADINGS = {
     **{name: name.upper() for name in ("snr", "asnr", "csii", "wpesq", "stoi", "llr", "wss", "bsd", "cd")},

@@ -21,15 +21,16 @@ from matplotlib.figure import Figure
 
 from ssmlib._types import Array
 from ssmlib.enhancers.base import require_choice
-from ssmlib.lab import diagrams, grid, ledger, plots, published, tables
-from ssmlib.lab.corpora import WHITE, corpus
-from ssmlib.lab.evaluation import output
-from ssmlib.lab.folders import DEFAULT_OUT, claim_folder
-from ssmlib.lab.identity import identity
-from ssmlib.lab.jobs import Job, Runner
-from ssmlib.lab.mixtures import Mixture
-from ssmlib.lab.profiles import Sizes
-from ssmlib.lab.results import NOISY
+from ssmlib.lab.book import diagrams, ledger, plots, published, tables
+from ssmlib.lab.book.folders import DEFAULT_OUT, claim_folder
+from ssmlib.lab.book.profiles import Sizes
+from ssmlib.lab.corpora.mixtures import Mixture
+from ssmlib.lab.corpora.recordings import WHITE, corpus
+from ssmlib.lab.experiments import grid
+from ssmlib.lab.experiments.evaluation import output
+from ssmlib.lab.experiments.identity import identity
+from ssmlib.lab.experiments.jobs import Job, Runner
+from ssmlib.lab.experiments.results import NOISY
 from ssmlib.stream import Adapter
 
 

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from ssmlib.lab.ledger import committed_records
-from ssmlib.lab.profiles import PROFILES, SIZES
+from ssmlib.lab.book.ledger import committed_records
+from ssmlib.lab.book.profiles import PROFILES, SIZES
 
 # Each chapter's core-seconds in `full`, split by the sizes that each part is proportional to.
 FULL_COSTS: dict[str, dict[str, float]] = {

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ssmlib._types import Array
-from ssmlib.lab import downloads, synthetic
-from ssmlib.lab.editing import faded, loop, read, take_turns, trimmed
-from ssmlib.lab.mixtures import Mixture, mix
+from ssmlib.lab.corpora import downloads, synthetic
+from ssmlib.lab.corpora.editing import faded, loop, read, take_turns, trimmed
+from ssmlib.lab.corpora.mixtures import Mixture, mix
 
 NOISES = (
     "white",

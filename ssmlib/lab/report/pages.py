@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from nbformat.v4 import new_markdown_cell
 
-from ssmlib.lab.notebooks import tags
+from ssmlib.lab.report.notebooks import tags
 
 CAPTION = "````{{container}} book-caption\n{}\n````"
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ssmlib.lab.folders import COMMITTED
-from ssmlib.lab.results import half_width
+from ssmlib.lab.book.folders import COMMITTED
+from ssmlib.lab.experiments.results import half_width
 
 HOLDS, FAILS, INCONCLUSIVE, UNTESTABLE = "holds", "does not hold", "inconclusive", "not testable"
 

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from ssmlib._sources import DATA, PACKAGE, fingerprint
-from ssmlib.lab.mixtures import Mixture
+from ssmlib.lab.corpora.mixtures import Mixture
 
 _ALWAYS_USED = ("numba", "numpy", "pesq", "pystoi", "PyWavelets", "scipy", "soxr")
 

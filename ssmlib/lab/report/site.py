@@ -9,10 +9,10 @@ import nbformat
 from sphinx.application import Sphinx
 from sphinx.util.docutils import docutils_namespace, patch_docutils
 
-from ssmlib.lab import notebooks, pages
-from ssmlib.lab.export import contents
-from ssmlib.lab.folders import SOURCES
-from ssmlib.lab.ledger import finished_records
+from ssmlib.lab.book.folders import SOURCES
+from ssmlib.lab.book.ledger import finished_records
+from ssmlib.lab.report import notebooks, pages
+from ssmlib.lab.report.export import contents
 
 TITLE = "State-Space Speech Enhancement"
 FRONT_PAGE = f"""\

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from ssmlib.lab import tables
-from ssmlib.lab.ledger import Record, read_records
-from ssmlib.lab.pages import is_parameters, is_prose
+from ssmlib.lab.book import tables
+from ssmlib.lab.book.ledger import Record, read_records
+from ssmlib.lab.report.pages import is_parameters, is_prose
 
 EXPORTED = ("README.md", "figures", "records", "tables")
 _lock = threading.Lock()  # chapters finish side by side, and share the front page

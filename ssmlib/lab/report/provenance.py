@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ssmlib._sources import PACKAGE
-from ssmlib.lab.identity import library_fingerprint, versions
+from ssmlib.lab.experiments.identity import library_fingerprint, versions
 
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
