@@ -1,5 +1,6 @@
 """Enhancing audio: block by block with `Stream`, or all at once with `enhance`."""
 
+import copy
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, overload
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ssmlib._types import Array
 from ssmlib.adapter.bands import SplitBands
-from ssmlib.adapter.checks import as_float, checked_audio, checked_rate, require_upright
+from ssmlib.adapter.checks import as_float, checked_audio, checked_rate, require_finite, require_upright
 from ssmlib.adapter.choice import Function, MethodLike, resolve
 from ssmlib.adapter.offset import WithoutOffset
 from ssmlib.adapter.silence import SkipSilence
@@ -58,7 +59,7 @@ class Adapter:
         self.delay: int = self._processors[0].delay
         self._layout: tuple[int, ...] | None = None
         self._dtype: type = float
-        self._count = 0
+        self._count = self._returned = 0
 
     def _start(self) -> Processor:
         enhancer, rate, limit = self.enhancer, self.rate, self.enhancer.max_rate or self.rate
@@ -88,13 +89,13 @@ class Adapter:
     def _advance(self, block: ArrayLike) -> Array:
         """The tracks that this block makes due, shape (3, samples, ...): `n - delay` in all, for n."""
         samples = checked_audio(block, self._count)
+        rows = np.atleast_2d(as_float(samples).T)
         if self._layout is None:
             self._open(samples)
         layout = samples.shape[1:]
         if layout != self._layout:
             raise ValueError(f"a block of shape {samples.shape} has other channels than the first block")
         self._count += len(samples)
-        rows = np.atleast_2d(as_float(samples).T)
         if self.enhancer.channels > 1:
             tracks = self._processors[0].process(rows)
         else:
@@ -102,7 +103,13 @@ class Adapter:
         if self._dry_gain:
             self._dry.push(rows)
             tracks[SPEECH] += self._dry_gain * (self._dry.pop(tracks.shape[-1]) - tracks[SPEECH])
-        return tracks.transpose(0, 2, 1).reshape(3, tracks.shape[-1], *layout).astype(self._dtype, copy=False)
+        count = tracks.shape[-1]
+        out = tracks.transpose(0, 2, 1).reshape(3, count, *layout)
+        with np.errstate(over="ignore"):  # refused in the next line
+            out = out.astype(self._dtype, copy=False)
+        require_finite(out[SPEECH], self._returned, f"{self._name} failed on this audio: its output")
+        self._returned += count
+        return out
 
     def _padding(self) -> Array:
         return np.zeros((self.delay, *(self._layout or ())))
@@ -136,7 +143,8 @@ class Adapter:
 class Stream(Adapter):
     """Enhance live audio: each block in gives a block of the same shape out, `delay` samples late.
 
-    It takes the arguments of `enhance`, and gives the same samples however the signal is cut.
+    It takes the arguments of `enhance`, and gives the same samples however the signal is cut. A copy,
+    shallow, deep or pickled, carries on from the same point and shares nothing with its original.
 
     Attributes
     ----------
@@ -161,6 +169,9 @@ class Stream(Adapter):
         self.variance: Array = np.zeros(0)
         self.noise: Array = np.zeros(0)
         self._flushed = False
+
+    def __copy__(self) -> "Stream":
+        return copy.deepcopy(self)
 
     def process(self, block: ArrayLike) -> Array:
         """Take any number of samples, shape (samples,) or (samples, channels); return as many."""
@@ -216,6 +227,7 @@ def enhance(
     Parameters
     ----------
     audio : shape (samples,) or (samples, channels). Integers of up to 32 bits are taken as PCM.
+        Python's own integers and int64 have no full scale, and are refused.
     rate : in Hz.
     method : a name from `methods()`, a composed enhancer, or a `function(samples, rate)`.
     seed : for the particle filters. Every channel gets the same one.
@@ -226,6 +238,7 @@ def enhance(
     Returns
     -------
     The speech, aligned with `audio` and of its shape: float32 for float32, and otherwise float64.
+    It is finite: a method that fails raises `ValueError`.
 
     Examples
     --------

@@ -1,6 +1,8 @@
 """What people bring, through every named method."""
 
+import copy
 import functools
+import pickle
 
 import numpy as np
 import pytest
@@ -11,7 +13,10 @@ from hypothesis import strategies as st
 
 import ssmlib
 from ssmlib._sources import DATA
+from ssmlib.dsp.trackers import ThesisTracker
+from ssmlib.enhancers import CodebookSearch, LogMMSE
 from ssmlib.enhancers.named import DEFAULT, named
+from ssmlib.enhancers.subband.recipes import thesis_final
 
 RATE = 16_000
 PARTICLE_FILTERS = {"rbpf", "npf", "dual-npf"}  # rounding changes their path: compare by score
@@ -133,6 +138,23 @@ def test_live_blocks_give_the_one_shot_samples(method):
     cuts = np.cumsum([1] * 600 + [0, 7, 80, 1000, 1, 5000])
     out = np.concatenate([*map(stream.process, np.split(for_method(method, NOISY), cuts)), stream.flush()])
     assert_same(method, out.reshape(len(out), -1)[stream.delay :, 0], usual(method))
+
+
+STREAMING = [name for name in ssmlib.methods() if not named(name).max_seconds]
+COMPOSED = [thesis_final(ThesisTracker()), CodebookSearch(), LogMMSE(snr="cepstral")]
+
+
+@pytest.mark.parametrize(
+    "method", [*STREAMING, *COMPOSED], ids=lambda method: getattr(method, "label", method)
+)
+def test_a_copy_of_a_stream_carries_on_by_itself(method):
+    stream = ssmlib.Stream(48_000, method)
+    audio = np.random.default_rng(0).normal(size=(21_000, stream.enhancer.channels))
+    stream.process(audio[:15_000])
+    copies = [copy.copy(stream), copy.deepcopy(stream), pickle.loads(pickle.dumps(stream))]
+    expected = stream.process(audio[15_000:])
+    for copied in copies:
+        np.testing.assert_array_equal(copied.process(audio[15_000:]), expected)
 
 
 @every_method

@@ -53,3 +53,10 @@ def test_an_offset_changes_nothing(method):
     end = -RATE // 10  # the first zeros after the signal are taken for samples
     np.testing.assert_allclose(shifted[:end], plain[:end], atol=1e-4)
     np.testing.assert_allclose(shifted, plain, atol=0.25)
+
+
+@given(st.integers(0, RATE // 2), st.integers(4, 30))
+def test_one_huge_sample_leaves_no_offset_behind(index, power):
+    spiked = NOISE + 3
+    spiked[index] = 10.0**power
+    assert abs(centred(spiked) - NOISE)[index + RATE // 4 :].max() < 0.1

@@ -175,3 +175,36 @@ def test_a_stream_survives_a_refused_block_and_ends_with_flush():
     assert np.array_equal(np.r_[first, stream.flush()][30:], noise(50, 2) / 2)
     with pytest.raises(ValueError, match="flushed"):
         stream.process(noise(50, 2))
+
+
+@pytest.mark.parametrize("audio", [[0, 1200, -900], [[0, 1], [2, 3]], np.arange(9), np.arange(9, dtype="u8")])
+def test_integers_without_a_full_scale_are_refused(audio):
+    stream = ssmlib.Stream(8000, Scale())
+    for call in (stream.process, lambda audio: ssmlib.enhance(audio, 8000, Scale(limit=1))):
+        with pytest.raises(ValueError, match="no full scale"):
+            call(audio)
+    assert np.array_equal(np.r_[stream.process([0] * 9), stream.flush()], np.zeros(39))
+
+
+def test_a_list_of_typed_integers_is_like_its_array():
+    samples = (3000 * noise(99)).astype("i2")
+    assert np.array_equal(ssmlib.enhance(list(samples), 8000, Scale()), samples / 65536)
+
+
+@pytest.mark.parametrize(
+    ("gain", "dtype", "value"), [(np.nan, "f8", "nan"), (np.inf, "f8", "inf"), (1e60, "f4", "inf")]
+)
+def test_an_output_that_is_not_finite_is_an_error(gain, dtype, value):
+    signal, method = np.r_[np.zeros(20_000), 1 + noise(99) ** 2].astype(dtype), Scale(Part(gain))
+    for call in (ssmlib.Stream(8000, method).process, lambda audio: ssmlib.enhance(audio, 8000, method)):
+        with pytest.raises(ValueError, match=f"Scale failed on this audio: .* is {value} at index 20000"):
+            call(signal)
+
+
+def test_a_function_may_not_return_nan():
+    with pytest.raises(ValueError, match="nan at index 0, channel 0"):
+        ssmlib.enhance(noise(99, 2), 8000, lambda samples, rate: samples * np.nan)
+
+
+def test_a_failure_above_the_low_band_is_not_hidden():
+    assert np.isnan(SplitBands(Scaling(1, 0), Scaling(np.nan, 0), 3).process(noise(900))[0]).all()

@@ -5,7 +5,7 @@ import numpy as np
 from ssmlib._types import Array
 from ssmlib.dsp.buffers import Queue
 from ssmlib.dsp.rates import REACH, Decimator, Interpolator, TrackInterpolator
-from ssmlib.enhancers.base import Processor
+from ssmlib.enhancers.base import VARIANCE, Processor
 
 
 class SplitBands:
@@ -28,4 +28,6 @@ class SplitBands:
             low_band = self._up_noisy.process(low)
             self._rest_tracks.push(self._rest.process(self._input.pop(len(low_band)) - low_band))
         count = min(len(self._low_tracks), len(self._rest_tracks))
-        return self._low_tracks.pop(count) + np.nan_to_num(self._rest_tracks.pop(count))
+        rest = self._rest_tracks.pop(count)
+        rest[VARIANCE] = np.nan_to_num(rest[VARIANCE])  # `rest` may have none
+        return self._low_tracks.pop(count) + rest

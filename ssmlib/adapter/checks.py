@@ -37,18 +37,31 @@ def checked_audio(audio: ArrayLike, start: int = 0) -> Array:
         raise ValueError(f"audio must be an array of real numbers, not of {samples.dtype.name}")
     if samples.ndim not in (1, 2) or 0 in samples.shape[1:]:
         raise ValueError(f"audio must be (samples,) or (samples, channels), not {samples.shape}")
+    require_finite(samples, start, "audio must be finite, but")
+    return samples
+
+
+def require_finite(samples: Array, start: int, subject: str) -> None:
+    """Refuse NaN and infinity, and say where the first one is. `samples[0]` has index `start`."""
     if not (finite := np.isfinite(samples)).all():
         index = np.unravel_index(np.argmin(finite), samples.shape)
         channel = f", channel {index[1]}" if samples.ndim == 2 else ""
-        raise ValueError(
-            f"audio must be finite, but is {samples[index]} at index {start + index[0]}{channel}"
-        )
-    return samples
+        raise ValueError(f"{subject} is {samples[index]} at index {start + index[0]}{channel}")
+
+
+def lacks_full_scale(samples: Array) -> bool:
+    """Whether these are int64, as a list of integers becomes: they may be PCM of any width."""
+    return samples.dtype.kind != "f" and samples.itemsize > 4
 
 
 def as_float(samples: Array) -> Array:
     """float64. Integers of up to 32 bits are PCM, and their full scale becomes 1."""
-    if samples.dtype.kind == "f" or samples.itemsize > 4:
-        return samples.astype(float)
-    full_scale = 2.0 ** (8 * samples.itemsize - 1)
-    return samples / full_scale - (samples.dtype.kind == "u")
+    if lacks_full_scale(samples):
+        require(
+            not samples.any(),
+            "a list of integers or an int64 array has no full scale: "
+            "pass np.array(audio, 'int16') for 16-bit samples, 'int32' for 32-bit ones, or floats",
+        )
+    elif samples.dtype.kind != "f":
+        return samples / 2.0 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
+    return samples.astype(float)

@@ -8,26 +8,35 @@ from ssmlib.enhancers.base import Processor
 
 MEMORY_SECONDS = 2
 SILENT_ZEROS = 4  # in a row; fewer happen by chance in integer samples, and are shifted like the rest
+GROUP, SPIKE = 32, 100  # a group of samples is left out if one of them is this many times any other
 
 
 @tight_kernel
 def _centre(samples: Array, state: Array, memory: int) -> None:
-    """`state` is the mean, the samples in it, and the latest run of zeros. Digital silence is left out."""
-    mean, count, zeros = state[0], state[1], state[2]
+    """Digital silence is left out of the mean. So is a lone spike, which would linger in it for seconds."""
+    mean, count, zeros, grouped, largest, second, mean_before, count_before = state
     for k in range(len(samples)):
         zeros = 0 if samples[k] else zeros + 1
-        if zeros < SILENT_ZEROS:
-            count = min(count + 1, memory)
-            mean += (samples[k] - mean) * (1 / count)
-            samples[k] -= mean
-    state[0], state[1], state[2] = mean, count, zeros
+        if zeros >= SILENT_ZEROS:
+            continue
+        size = abs(samples[k])
+        grouped, largest, second = grouped + 1, max(largest, size), max(second, min(largest, size))
+        count = min(count + 1, memory)
+        mean += (samples[k] - mean) * (1 / count)
+        samples[k] -= mean
+        if grouped == GROUP:
+            if largest > SPIKE * second:
+                mean, count = mean_before, count_before
+            grouped, largest, second, mean_before, count_before = 0, 0, 0, mean, count
+    for i, value in enumerate((mean, count, zeros, grouped, largest, second, mean_before, count_before)):
+        state[i] = value
 
 
 class WithoutOffset:
     """`inner`, on the signal less its running mean, which adds no delay."""
 
     def __init__(self, inner: Processor, rate: int, channels: int = 1) -> None:
-        self._inner, self._states, self._memory = inner, np.zeros((channels, 3)), MEMORY_SECONDS * rate
+        self._inner, self._states, self._memory = inner, np.zeros((channels, 8)), MEMORY_SECONDS * rate
         self.delay = inner.delay
 
     def process(self, block: Array) -> Array:

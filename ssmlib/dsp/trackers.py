@@ -16,6 +16,7 @@ Example
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from functools import partial
 from itertools import pairwise
 from math import exp, inf, sqrt
 from typing import Protocol
@@ -109,8 +110,10 @@ class Doblinger(BlindTracker):
     def recursion(self, initial: Array, hop_seconds: float) -> Recursion:
         times = self.smoothing_seconds, self.look_ahead_seconds, self.rise_seconds
         alpha, beta, gamma = (memory(hop_seconds, time) for time in times)
-        smoothed, noise = initial.copy(), initial.copy()
-        return lambda power, bound: _doblinger(power, bound, smoothed, noise, alpha, beta, gamma)
+        return partial(self._follow, (initial.copy(), initial.copy(), alpha, beta, gamma))
+
+    def _follow(self, state: tuple, power: Array, bound: Array) -> Array:
+        return _doblinger(power, bound, *state)
 
 
 @kernel
@@ -142,10 +145,11 @@ class Hirsch(BlindTracker):
 
     def recursion(self, initial: Array, hop_seconds: float) -> Recursion:
         alpha = memory(hop_seconds, self.smoothing_seconds)
-        smoothed, noise = initial.copy(), initial / self.correction
-        return lambda power, bound: (
-            self.correction * _hirsch(power, bound, smoothed, noise, alpha, float(self.threshold))
-        )
+        state = initial.copy(), initial / self.correction, alpha, float(self.threshold)
+        return partial(self._follow, state)
+
+    def _follow(self, state: tuple, power: Array, bound: Array) -> Array:
+        return self.correction * _hirsch(power, bound, *state)
 
 
 @kernel
@@ -168,7 +172,10 @@ class ThesisTracker(BlindTracker):
 
     def recursion(self, initial: Array, hop_seconds: float) -> Recursion:
         first, second = (part.recursion(initial, hop_seconds) for part in (self.doblinger, self.hirsch))
-        return lambda power, bound: (first(power, bound) + second(power, bound)) / 2
+        return partial(self._follow, first, second)
+
+    def _follow(self, first: Recursion, second: Recursion, power: Array, bound: Array) -> Array:
+        return (first(power, bound) + second(power, bound)) / 2
 
 
 @dataclass(frozen=True)
@@ -188,10 +195,10 @@ class GerkmannHendriks(BlindTracker):
     def recursion(self, initial: Array, hop_seconds: float) -> Recursion:
         alpha, beta = (memory(hop_seconds, time) for time in (self.smoothing_seconds, self.presence_seconds))
         presence, noise = np.full_like(initial, 0.5), initial / self.correction
-        snr = 10 ** (self.speech_snr_db / 10)
-        return lambda power, bound: (
-            self.correction * _gerkmann_hendriks(power, bound, presence, noise, alpha, beta, snr)
-        )
+        return partial(self._follow, (presence, noise, alpha, beta, 10 ** (self.speech_snr_db / 10)))
+
+    def _follow(self, state: tuple, power: Array, bound: Array) -> Array:
+        return self.correction * _gerkmann_hendriks(power, bound, *state)
 
 
 @kernel

@@ -12,7 +12,10 @@ has none), and the noise variance that the method assumed."""
 
 
 class Processor(Protocol):
-    """An enhancer at work on one signal."""
+    """An enhancer at work on one signal.
+
+    It can be copied and pickled, so it keeps no closure: a copy would share that closure's state.
+    """
 
     @property
     def delay(self) -> int:

@@ -6,6 +6,7 @@ and not its waveform.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -76,29 +77,25 @@ class CodebookSearch(SpectralGain):
 
     def envelope(self, stft: Stft, rate: int) -> GainRule:
         """A fresh map from the noisy power and the noise power to the speech's all-pole spectrum."""
-        pre_clean = LogMMSE(snr="cepstral").rule(stft, rate)
+        return partial(self._fit, LogMMSE(snr="cepstral").rule(stft, rate))
 
-        def fit(power: Array, noise: Array) -> Array:
-            models = zip(*allpole.fit_many(pre_clean(power, noise) ** 2 * power, self.order), strict=True)
-            return np.array([allpole.spectrum(*model, stft.bins) for model in models])
-
-        return fit
+    def _fit(self, pre_clean: GainRule, power: Array, noise: Array) -> Array:
+        models = zip(*allpole.fit_many(pre_clean(power, noise) ** 2 * power, self.order), strict=True)
+        return np.array([allpole.spectrum(*model, power.shape[1]) for model in models])
 
     def rule(self, stft: Stft, rate: int) -> GainRule:
         fit, (_, codewords) = self.envelope(stft, rate), codebook(stft.size, rate, self.pitches)
         voiced = slice(round(VOICED_BELOW_HZ * stft.size / rate))
-        codewords = np.ascontiguousarray(codewords[:, voiced])
+        return partial(self._gains, fit, voiced, np.ascontiguousarray(codewords[:, voiced]))
 
-        def gains(power: Array, noise: Array) -> Array:
-            envelopes = fit(power, noise) / noise
-            wiener = envelopes / (envelopes + 1)
-            rows = (part[:, voiced] for part in (wiener, power / noise, envelopes))
-            for gain, noisy, envelope in zip(*rows, strict=True):
-                cost = mismatch(noisy, envelope, codewords)
-                weights = np.exp(cost.min() - cost)
-                likely = np.flatnonzero(weights > 1e-3) if self.decision == "average" else [cost.argmin()]
-                speech = envelope * codewords[likely]
-                gain[:] = np.average(speech / (speech + 1), axis=0, weights=weights[likely])
-            return np.maximum(wiener, LEAST_GAIN)
-
-        return gains
+    def _gains(self, fit: GainRule, voiced: slice, codewords: Array, power: Array, noise: Array) -> Array:
+        envelopes = fit(power, noise) / noise
+        wiener = envelopes / (envelopes + 1)
+        rows = (part[:, voiced] for part in (wiener, power / noise, envelopes))
+        for gain, noisy, envelope in zip(*rows, strict=True):
+            cost = mismatch(noisy, envelope, codewords)
+            weights = np.exp(cost.min() - cost)
+            likely = np.flatnonzero(weights > 1e-3) if self.decision == "average" else [cost.argmin()]
+            speech = envelope * codewords[likely]
+            gain[:] = np.average(speech / (speech + 1), axis=0, weights=weights[likely])
+        return np.maximum(wiener, LEAST_GAIN)

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -49,8 +50,11 @@ class SpectralGain(FramedEnhancer):
         """A fresh rule for one signal. It may remember the frames that it has seen."""
 
     def filter(self, stft: Stft, rate: int) -> FrameFilter:
-        gain = self.rule(stft, rate)
-        return lambda spectra, power, noise: spectra * gain(power, noise)
+        return partial(_scaled, self.rule(stft, rate))
+
+
+def _scaled(gain: GainRule, spectra: Array, power: Array, noise: Array) -> Array:
+    return spectra * gain(power, noise)
 
 
 class _Filtering:

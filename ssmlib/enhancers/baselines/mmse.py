@@ -6,6 +6,7 @@ functions and exponential integral; the gains are within 0.03% of those, and vec
 """
 
 from dataclasses import dataclass
+from functools import partial
 from math import sqrt
 from typing import ClassVar
 
@@ -57,10 +58,15 @@ class MMSE(SpectralGain):
     def rule(self, stft: Stft, rate: int) -> GainRule:
         least = 10 ** (self.least_snr_db / 10)
         if self.snr == "cepstral":
-            smoother = CepstralSmoother(stft, rate)
-            return lambda power, noise: self.gain(smoother.update(power, noise).clip(least), power / noise)
-        alpha, previous = memory(stft.hop / rate, self.smoothing_seconds), np.zeros(stft.bins)
-        return lambda power, noise: _decision_directed(power, noise, previous, alpha, least, self.curve)
+            return partial(self._cepstral, CepstralSmoother(stft, rate), least)
+        alpha = memory(stft.hop / rate, self.smoothing_seconds)
+        return partial(self._directed, np.zeros(stft.bins), alpha, least)
+
+    def _cepstral(self, smoother: CepstralSmoother, least: float, power: Array, noise: Array) -> Array:
+        return self.gain(smoother.update(power, noise).clip(least), power / noise)
+
+    def _directed(self, previous: Array, alpha: float, least: float, power: Array, noise: Array) -> Array:
+        return _decision_directed(power, noise, previous, alpha, least, self.curve)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ that hold no speech are dropped, and the others get a Wiener-like gain.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -30,13 +31,12 @@ class KLT(FramedEnhancer):
         return 24_000  # the cost grows as the cube of the rate
 
     def filter(self, stft: Stft, rate: int) -> FrameFilter:
-        half = max(1, round(self.vector_ms * rate / 2000))
+        return partial(_project, stft.size, max(1, round(self.vector_ms * rate / 2000)))
 
-        def apply(spectra: Array, power: Array, noise: Array) -> Array:
-            covariances = (_covariances(np.fft.irfft(psd, stft.size), half) for psd in (power, noise))
-            return np.fft.rfft(_filter_vectors(np.fft.irfft(spectra, stft.size), _estimators(*covariances)))
 
-        return apply
+def _project(size: int, half: int, spectra: Array, power: Array, noise: Array) -> Array:
+    covariances = (_covariances(np.fft.irfft(psd, size), half) for psd in (power, noise))
+    return np.fft.rfft(_filter_vectors(np.fft.irfft(spectra, size), _estimators(*covariances)))
 
 
 def _covariances(correlation: Array, half: int) -> Array:

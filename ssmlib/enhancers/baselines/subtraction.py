@@ -1,6 +1,7 @@
 """Spectral subtraction, over the whole spectrum (thesis §3.4.1) and band by band."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -32,11 +33,11 @@ class SpectralSubtraction(SpectralGain):
         return "SPECSUB"
 
     def rule(self, stft: Stft, rate: int) -> GainRule:
-        def gain(power: Array, noise: Array) -> Array:
-            left = 1 - self.oversubtraction * _noise_share(power, noise) ** (self.exponent / 2)
-            return np.maximum(left, self.floor ** (self.exponent / 2)) ** (1 / self.exponent)
+        return self._gain
 
-        return gain
+    def _gain(self, power: Array, noise: Array) -> Array:
+        left = 1 - self.oversubtraction * _noise_share(power, noise) ** (self.exponent / 2)
+        return np.maximum(left, self.floor ** (self.exponent / 2)) ** (1 / self.exponent)
 
 
 @dataclass(frozen=True)
@@ -64,19 +65,19 @@ class MultibandSubtraction(SpectralGain):
         hertz[-1] = hertz[-2]  # the last bin is not a band of its own
         _, starts, band = np.unique(hertz // self.band_hz, return_index=True, return_inverse=True)
         emphasis = np.array([1, 2.5, 1.5])[np.searchsorted([1000, 6000], hertz, "right")]  # δ, at 16 kHz
-        last = np.zeros((1, stft.bins))
+        return partial(self._gain, starts, band, emphasis, np.zeros((1, stft.bins)))
 
-        def gain(power: Array, noise: Array) -> Array:
-            magnitude = np.concatenate([last, np.sqrt(power)])
-            last[:] = magnitude[-1]
-            smoothed = (0.7 * magnitude[1:] + 0.3 * magnitude[:-1]) ** 2
-            in_bands = (np.add.reduceat(spectrum, starts, axis=1) for spectrum in (smoothed, noise))
-            snr_db = -10 * np.log10(_noise_share(*in_bands))
-            oversubtraction = 4 - 0.15 * snr_db.clip(-5, 20)
-            left = 1 - oversubtraction[:, band] * emphasis * _noise_share(smoothed, noise)
-            return np.sqrt(np.maximum(left, self.floor))
-
-        return gain
+    def _gain(
+        self, starts: Array, band: Array, emphasis: Array, last: Array, power: Array, noise: Array
+    ) -> Array:
+        magnitude = np.concatenate([last, np.sqrt(power)])
+        last[:] = magnitude[-1]
+        smoothed = (0.7 * magnitude[1:] + 0.3 * magnitude[:-1]) ** 2
+        in_bands = (np.add.reduceat(spectrum, starts, axis=1) for spectrum in (smoothed, noise))
+        snr_db = -10 * np.log10(_noise_share(*in_bands))
+        oversubtraction = 4 - 0.15 * snr_db.clip(-5, 20)
+        left = 1 - oversubtraction[:, band] * emphasis * _noise_share(smoothed, noise)
+        return np.sqrt(np.maximum(left, self.floor))
 
 
 def _noise_share(power: Array, noise: Array) -> Array:

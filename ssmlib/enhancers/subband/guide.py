@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ssmlib._types import Array
 from ssmlib.dsp.cepstral import CepstralSmoother
 from ssmlib.dsp.stft import Stft
 from ssmlib.enhancers.base import require
+from ssmlib.enhancers.baselines.gain import GainRule
 from ssmlib.enhancers.baselines.mmse import LogMMSE
 
 
@@ -43,9 +45,10 @@ class Guide:
         cepstral = CepstralSmoother(stft, rate)
         gain = LogMMSE(snr="decision-directed", smoothing_seconds=self.smoothing_seconds).rule(stft, rate)
         passband = 1e-4 + 1 / (1 + (self.lowest_hz / np.linspace(1, rate / 2, stft.bins)) ** 8)
+        return partial(self._speech, cepstral, gain, passband)
 
-        def speech(power: Array, noise: Array) -> Array:
-            snr = gain(power, noise) * np.sqrt(cepstral.update(power, noise) * power / noise)
-            return (self.scale * snr + self.floor) * passband * noise
-
-        return speech
+    def _speech(
+        self, cepstral: CepstralSmoother, gain: GainRule, passband: Array, power: Array, noise: Array
+    ) -> Array:
+        snr = gain(power, noise) * np.sqrt(cepstral.update(power, noise) * power / noise)
+        return (self.scale * snr + self.floor) * passband * noise
