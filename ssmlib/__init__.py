@@ -5,14 +5,16 @@ Each name is imported when it is first used, so that the command line starts qui
 
 from typing import TYPE_CHECKING
 
-from ssmlib._lazy import lazy_getattr
+import lazy_loader
+
 from ssmlib.enhancers.named import METHODS
 
 if TYPE_CHECKING:
     from ssmlib.metrics import score
     from ssmlib.stream import Enhanced, Stream, enhance
 
-__getattr__ = lazy_getattr(__name__, {"stream": ["Enhanced", "Stream", "enhance"], "metrics": ["score"]})
+_HOMES = {"stream": ["Enhanced", "Stream", "enhance"], "metrics": ["score"]}
+__getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs=_HOMES)
 __all__ = ["Enhanced", "Stream", "enhance", "methods", "score"]
 
 

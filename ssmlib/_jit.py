@@ -1,5 +1,6 @@
 """One way to compile a function."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +11,7 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-from ssmlib._sources import cache_folder, fingerprint
+from ssmlib._sources import cache_folder, sources
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,12 +40,14 @@ class _Cache(FunctionCache):
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk.
 
-    numba's own cache misses an edit to a callee in another file, so the folder is named after the
-    source of the function's module and of everything that it imports.
+    numba's own cache misses an edit to a callee in another file, and lets two kinds of processor write to one
+    file. So the folder is named after the processor, the function's module and all that it imports.
     """
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels")
-    folder = root / fingerprint(function.__module__)
     compiled: Any = numba.njit(nogil=True, **_OPTIONS, **options)(function)
+    digest = hashlib.sha256(repr(compiled.targetctx.codegen().magic_tuple()).encode())
+    for file in sources(function.__module__):
+        digest.update(file.read_bytes())
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels", digest.hexdigest()[:16])
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     if os.access(folder, os.W_OK):  # or numba would pick a folder of its own, where entries can go stale

@@ -1,8 +1,7 @@
-"""Where caches live, and the source hashes that keep them from going stale."""
+"""Where caches live, and which files a module's behaviour depends on."""
 
 import ast
 import functools
-import hashlib
 import os
 from pathlib import Path
 
@@ -26,7 +25,6 @@ def _file(module: str) -> Path | None:
 
 @functools.cache
 def _needs(file: Path) -> frozenset[Path]:
-    """The library modules that a source file imports, and the packaged data files that it names."""
     if file.suffix != ".py":
         return frozenset()
     data = {path.name: path for path in DATA.glob("*.*")}
@@ -42,15 +40,12 @@ def _needs(file: Path) -> frozenset[Path]:
 
 
 @functools.cache
-def fingerprint(*modules: str) -> str:
-    """A hash of these library modules, all that they import from it, and the data files that they name.
+def sources(*modules: str) -> list[Path]:
+    """The files of these library modules, of all that they import from it, and the data that they name.
 
     A file in `ssmlib/data` counts when its whole name stands in the source as one string.
     """
     files = {file for file in map(_file, modules) if file}
     while new := {needed for file in files for needed in _needs(file)} - files:
         files |= new
-    digest = hashlib.sha256()
-    for file in sorted(files):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()[:16]
+    return sorted(files)

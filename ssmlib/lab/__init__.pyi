@@ -16,6 +16,9 @@ from .corpora.recordings import corpus as corpus
 from .experiments import peers as peers
 from .experiments.grid import run as run
 from .experiments.jobs import Runner as Runner
+from .experiments.jobs import cacheable as cacheable
+from .experiments.methods import Method as Method
+from .experiments.methods import Oracle as Oracle
 from .experiments.results import average as average
 from .experiments.results import difference as difference
 from .experiments.results import gains as gains

@@ -1,5 +1,6 @@
 import base64
 import io
+import os
 import re
 
 import numpy as np
@@ -7,9 +8,9 @@ import pandas as pd
 import pytest
 import soundfile
 
-from ssmlib.lab import Book, average, plots, tables
+from ssmlib.lab import Book, average, cacheable, plots, tables
 from ssmlib.lab.book import diagrams
-from ssmlib.lab.book.ledger import read_record
+from ssmlib.lab.book.ledger import read_records
 
 
 @pytest.fixture
@@ -18,7 +19,7 @@ def page(tmp_path, monkeypatch, results_cache):
     shown = []
     monkeypatch.setenv("SSMLIB_OUT", str(tmp_path / "out"))
     monkeypatch.setattr("ssmlib.lab.book.ledger.COMMITTED", tmp_path / "committed")
-    monkeypatch.setattr("ssmlib.lab.book.chapter.display", lambda data, **options: shown.append(data))
+    monkeypatch.setattr("ssmlib.lab.book.page.display", lambda data, **options: shown.append(data))
     return shown
 
 
@@ -31,7 +32,7 @@ def test_a_table_stands_beside_the_published_one_and_is_saved(page):
     saved = pd.read_csv(book.out / "tables/chapter/table-37.csv")
     assert list(saved["published snr"]) == [0.1, 8.2]
     assert list(saved.snr) == pytest.approx(list(results.snr[:2]), abs=1e-3)
-    assert read_record(book.out / "records", "chapter").regenerates["Table 37"] == "tables-36-39"
+    assert read_records(book.out / "records")["chapter"].regenerates["Table 37"] == "tables-36-39"
 
 
 def test_file_names_stay_text(page):
@@ -67,11 +68,41 @@ def test_settings_change_a_named_method(page, monkeypatch, mixtures):
     assert not book.record.decisive
 
 
-def test_jobs_are_mapped_and_may_not_use_the_book(page):
+def test_jobs_are_mapped_and_one_that_uses_the_book_runs_here(page, monkeypatch):
+    monkeypatch.setenv("SSMLIB_JOBS", "2")
     book = Book("chapter")
     assert book.map(lambda x, y, scale: scale * (x + y), [1, 2], [10, 20], scale=2) == [22, 44]
-    with pytest.raises(TypeError, match="cannot use `book`"):
-        book.compute(lambda: book.rate)
+    assert book.map(cacheable(lambda _: (book.rate, os.getpid())), [1, 2]) == [(16_000, os.getpid())] * 2
+
+
+def test_outputs_and_jobs_follow_a_file_that_changes(page, mixtures, tmp_path):
+    def scaled(noisy, rate, name="gain"):
+        return noisy * np.load(f"{tmp_path}/{name}.npy")
+
+    book = Book("chapter")
+    for gain in (1.0, 0.1):
+        np.save(tmp_path / "gain.npy", gain)
+        assert book.compute(scaled, 1, 0) == gain
+        assert np.array_equal(book.outputs([scaled], mixtures[0])["scaled"], gain * mixtures[0].noisy)
+
+
+def test_a_speed_is_kept_for_its_own_processor_only(page, mixtures, monkeypatch):
+    book = Book("chapter")
+    first, again = (book.speed(["specsub"], mixtures[0]).item() for _ in range(2))
+    monkeypatch.setattr("ssmlib.lab.experiments.timing.get_host_cpu_name", lambda: "another")
+    assert first == again != book.speed(["specsub"], mixtures[0]).item()
+
+
+def test_an_output_is_saved_under_its_name_whatever_its_caption(page):
+    book = Book("chapter")
+    for snr in (1.0, 2.0):
+        book.table(pd.Series([snr], name="snr"), f"It scores {snr}.", name="scores")
+    book.diagram("in | out", "Two signals.", "Figure 1", name="signals")
+    saved = sorted(file.name for file in book.out.glob("*/chapter/*"))
+    assert (saved, book.record.regenerates) == (["scores.csv", "signals.png"], {"Figure 1": "signals"})
+    assert pd.read_csv(book.out / "tables/chapter/scores.csv").snr.item() == 2
+    with pytest.raises(ValueError, match="a name holds letters"):
+        book.table(pd.Series([1.0]), "Elsewhere.", name="../scores")
 
 
 def test_players_share_one_gain(mixtures):

@@ -2,18 +2,21 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from ssmlib._sources import PACKAGE
-from ssmlib.enhancers import LogMMSE
-from ssmlib.lab import Mixture, Runner, average, run
-from ssmlib.lab.experiments.grid import job
+import ssmlib
+from ssmlib._sources import PACKAGE, sources
+from ssmlib.enhancers import DKF, LogMMSE, Subband
+from ssmlib.lab import Mixture, Runner, average, cacheable, corpus, peers, run
 from ssmlib.lab.experiments.identity import identity
-from ssmlib.lab.experiments.jobs import Job
+from ssmlib.lab.experiments.jobs import Job, job, key_of
+from ssmlib.lab.oracles import KnownVariance
 
 pytestmark = pytest.mark.usefixtures("results_cache")
 CHEAP = {"measures": ["snr", "si_sdr"]}
@@ -89,6 +92,64 @@ def test_results_do_not_depend_on_the_number_of_workers(mixtures, results_cache)
     pd.testing.assert_frame_equal(scores(run(methods, mixtures, runner=Runner(2), **CHEAP)), scores(alone))
 
 
+def test_a_users_method_follows_its_checkpoint_and_only_its_scoring_is_cached(tmp_path, results_cache):
+    def scaled(noisy, rate, name="best"):
+        return noisy * np.load(f"{tmp_path}/{name}.npy")
+
+    (mixture,) = corpus().conditions(["WGN"], ["H"], seconds=1)
+    for gain, entries in ((0.5, 2), (0.1, 3), (0.5, 3)):
+        np.save(tmp_path / "best.npy", gain)
+        error = gain * mixture.noisy - mixture.clean
+        snr = 10 * np.log10(np.sum(mixture.clean**2) / np.sum(error**2))
+        assert run([scaled], [mixture], **CHEAP).snr[1] == pytest.approx(snr)
+        assert len(list(results_cache.glob("*/*"))) == entries
+
+
+def test_many_fresh_outputs_keep_their_rows(mixtures, monkeypatch):
+    monkeypatch.setattr("ssmlib.lab.experiments.grid._OUTPUTS_HELD", 3)
+    results = run({"fresh": halve, "kept": cacheable(partial(halve))}, mixtures, seeds=2, **CHEAP)
+    fresh, kept = (scores(results).set_index("method").loc[name].to_numpy() for name in ("fresh", "kept"))
+    assert fresh.tolist() == kept.tolist()
+
+
+def test_a_cacheable_method_runs_once(mixtures, capsys):
+    @cacheable
+    def announced(noisy, rate):
+        print("ran")
+        return noisy
+
+    for _ in range(2):
+        run([announced], mixtures[:1], **CHEAP)
+    assert capsys.readouterr().out == "ran\n"
+
+
+def test_code_of_ones_own_is_found_however_deep():
+    @dataclass(frozen=True)
+    class Mine(DKF):
+        pass
+
+    ours = [None, KnownVariance(Subband(DKF())), partial(ssmlib.enhance, method="klt")]
+    assert all(map(key_of, [*ours, *peers.installed().values()]))
+    theirs = [KnownVariance(Subband(Mine())), partial(ssmlib.enhance, method=halve), Oracle(1), np.load]
+    assert not any(map(key_of, theirs))
+    cacheable(Mine)
+    assert key_of(theirs[0]) not in (None, key_of(ours[1]))
+
+
+@pytest.mark.parametrize("mark", [cacheable, lambda function: function])
+def test_a_method_that_cannot_be_pickled_runs_in_this_process(mixtures, mark):
+    session, processes = threading.Lock(), []
+
+    def with_session(noisy, rate):
+        with session:
+            processes.append(os.getpid())
+        return noisy / 2
+
+    results = run([mark(with_session), halve], mixtures, runner=Runner(2), **CHEAP).set_index("method")
+    assert processes == [os.getpid()] * len(mixtures)
+    assert list(results.snr["with_session"]) == list(results.snr["halve"])
+
+
 CELL = """
 import dataclasses, functools
 import numpy as np
@@ -112,10 +173,10 @@ def method(x, power=5):
 """
 
 
-def key_of(cell):
+def cell_key(cell):
     namespace = {"__name__": "__main__"}
     exec(cell, namespace)
-    return job(namespace["method"], 1).key
+    return identity(namespace["method"])
 
 
 @pytest.mark.parametrize(
@@ -131,7 +192,14 @@ def key_of(cell):
     ],
 )
 def test_any_edit_to_a_notebooks_code_changes_the_key(edit):
-    assert key_of(CELL) == key_of(f"# a comment\n\n{CELL}\nunrelated = 1") != key_of(CELL.replace(*edit))
+    assert (
+        cell_key(CELL) == cell_key(f"# a comment\n\n{CELL}\nunrelated = 1") != cell_key(CELL.replace(*edit))
+    )
+
+
+def test_a_docstring_in_a_notebook_changes_no_key():
+    documented = CELL.replace("power=5):\n", 'power=5):\n    "What it does."\n')
+    assert cell_key(CELL) == cell_key(documented.replace("class Tool:\n", 'class Tool:\n    "A tool."\n'))
 
 
 def test_keys_tell_data_and_settings_apart():
@@ -151,7 +219,7 @@ def test_a_file_that_a_setting_names_is_part_of_the_key(tmp_path):
     keys = set()
     for content in (b"early", b"later"):
         (tmp_path / "weights").write_bytes(content)
-        keys.add(job(open, str(tmp_path / "weights")).key)
+        keys.add(identity(str(tmp_path / "weights")))
     assert len(keys) == 2
 
 
@@ -161,30 +229,46 @@ TOY = {
     "@kernel\ndef scaled():\n    return gain()\ndef method(noisy, rate):\n    return noisy * scaled()\n",
 }
 SCRIPT = """
-import numpy as np
-from ssmlib.lab import Mixture, run
+import numpy as np, ssmlib
+from ssmlib.lab import Mixture, cacheable, run
 from ssmlib.toy import method
-results = run([method], [Mixture(np.ones(100), np.zeros(100) + 1e-9, 8000)], measures=["snr"])
+by_name = cacheable(lambda noisy, rate: ssmlib.enhance(noisy, rate, lambda x, rate: x))
+results = run([method, by_name], [Mixture(np.ones(100), np.zeros(100) + 1e-9, 8000)], measures=["snr"])
 print(round(results.snr[1]), *results.cpu_seconds)
 """
 
 
-def test_an_edit_to_a_jitted_callee_recomputes_that_method_alone(tmp_path):
+def test_an_edit_recomputes_what_it_can_change_and_rewording_recomputes_nothing(tmp_path):
     library = shutil.copytree(PACKAGE, tmp_path / "ssmlib")
     for name, text in TOY.items():
         (library / name).write_text(text)
     environment = os.environ | {"PYTHONPATH": str(tmp_path), "SSMLIB_CACHE": str(tmp_path / "cache")}
 
-    def fresh_process():
+    def after(*edits):
+        """The toy's SNR, then three costs, each of which repeats only if it comes from the cache."""
+        for name, old, new in edits:
+            text = (library / name).read_text(encoding="utf-8")
+            assert old in text
+            (library / name).write_text(text.replace(old, new), encoding="utf-8")
         return subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=tmp_path, env=environment).split()
 
-    snr, noisy_cost, _ = fresh_process()
-    (library / "toy_callee.py").write_text(TOY["toy_callee.py"].replace("0.5", "0.90"))
-    assert (snr, fresh_process()[:2]) == (b"6", [b"20", noisy_cost])
+    snr, noisy, toy, by_name = after()
+    assert [snr, noisy, toy, by_name] == after(
+        ("toy_callee.py", "gain():\n", 'gain():  # a comment\n    "A docstring."\n'),
+        ("dsp/ar.py", '"""', '""" '),
+        ("enhancers/named.py", "the simplest baseline", "the plainest baseline"),
+    )
+    edited = after(("toy_callee.py", "0.5", "0.90"), ("enhancers/named.py", "recipes:KGD", "recipes:KEM"))
+    assert (snr, edited[:2]) == (b"6", [b"20", noisy])
+    assert edited[3] != by_name
+
+
+def test_every_score_depends_on_the_method_that_cleans_the_high_band():
+    assert PACKAGE / "enhancers/baselines/mmse.py" in sources("ssmlib.lab.experiments.evaluation")
 
 
 def test_nothing_is_cached_once_the_loaded_library_is_edited(monkeypatch, results_cache):
     monkeypatch.setattr("ssmlib.lab.experiments.jobs._LOADED_AT", 0)
     with pytest.warns(UserWarning, match="has been edited"):
-        assert Runner().run([job(abs, -1)])[0].result == 1
+        assert Runner().run([job(cacheable(lambda: 1))])[0].result == 1
     assert not results_cache.exists()

@@ -1,3 +1,4 @@
+import ast
 import json
 import re
 import subprocess
@@ -10,13 +11,14 @@ import pytest
 from click.testing import CliRunner
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from ssmlib._sources import DATA
+from ssmlib._sources import DATA, PACKAGE
 from ssmlib.cli import main
-from ssmlib.lab import published
+from ssmlib.lab import plots, published
 from ssmlib.lab.book.folders import SOURCES
 from ssmlib.lab.book.ledger import read_records
-from ssmlib.lab.report import estimate, notebooks
+from ssmlib.lab.report import estimate, export, notebooks, pages
 
+EMPTY = ast.Constant(None)
 CHAPTER = """
 from ssmlib.lab import Book, average
 book = Book("01_toy", profile, data)
@@ -56,6 +58,7 @@ def test_a_folder_of_notebooks_becomes_a_book_and_an_export(tmp_path, monkeypatc
     assert all(
         part in page for part in ("<audio", "<img", "<table", "mathjax", "not testable", "table-8.csv")
     )
+    assert "book.css" in page and (tmp_path / "ssmlib-report/html/_static/book.css").is_file()
     check_offline(tmp_path / "ssmlib-report/html")
 
     markdown = (tmp_path / "kept/01_toy.md").read_text()
@@ -146,6 +149,31 @@ def test_a_chapter_has_the_parts_that_teach_and_no_outputs(file):
     assert not any(cell.outputs for cell in code)
 
 
+@pytest.mark.parametrize("file", notebooks.chapters(), ids=lambda file: file.stem)
+def test_a_chapter_names_each_table_and_figure_or_gives_its_number_in_the_sources(file):
+    code = "\n".join(cell.source for cell in notebooks.read(file).cells if cell.cell_type == "code")
+    names = []
+    for call in ast.walk(ast.parse(code)):
+        if re.fullmatch(
+            r"book\.(table|figure|diagram|spectrograms)", ast.unparse(getattr(call, "func", EMPTY))
+        ):
+            given = {keyword.arg: keyword.value for keyword in call.keywords}
+            names.append(given.get("name") or given.get("source") or call.args[2])
+    literal = [name.value for name in names if isinstance(name, ast.Constant)]
+    assert literal and all(literal) and len(set(literal)) == len(literal)
+
+
+def test_tags_alone_say_what_a_reader_sees():
+    def notebook():
+        tagged = [[], ["remove-input"], ["hide-input"], ["solution", "remove-input"], ["parameters"]]
+        cells = [new_code_cell(f"book.say({i})", metadata={"tags": tags}) for i, tags in enumerate(tagged)]
+        return new_notebook(cells=cells)
+
+    shown = [notebooks.tags(cell) for cell in pages.for_readers(notebook(), []).cells]
+    assert shown == [[], ["remove-input"], ["hide-input"], ["hide-cell"]]
+    assert re.findall(r"say\((.)\)", export.to_markdown(notebook(), "toy")) == ["0", "2"]
+
+
 def test_the_wheel_holds_the_book_and_the_data(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=SOURCES, check=True
@@ -153,8 +181,15 @@ def test_the_wheel_holds_the_book_and_the_data(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         names = set(wheel.namelist())
     book = [*notebooks.chapters(), *SOURCES.glob("docs/*.md"), *SOURCES.glob("reports/records/*.json")]
+    packaged = [
+        *DATA.rglob("*.*"),
+        *pages.TEMPLATE.rglob("*.*"),
+        *PACKAGE.rglob("*.pyi"),
+        PACKAGE / "py.typed",
+        plots.STYLE,
+    ]
     assert {f"ssmlib/_book/{file.relative_to(SOURCES).as_posix()}" for file in book} <= names
-    assert {file.relative_to(SOURCES).as_posix() for file in DATA.rglob("*.*")} <= names
+    assert {file.relative_to(SOURCES).as_posix() for file in packaged} <= names
 
 
 @pytest.mark.book

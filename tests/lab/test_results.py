@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from ssmlib.lab import average, difference, gains, half_width, published, rank, top
-from ssmlib.lab.book.ledger import FAILS, HOLDS, INCONCLUSIVE, judge
+from ssmlib.lab.book.claims import FAILS, HOLDS, INCONCLUSIVE, judge
 
 
 def appendix(numbers):

@@ -4,7 +4,7 @@ import base64
 import html
 import io
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -19,22 +19,7 @@ from PIL import Image
 
 from ssmlib._types import Array
 
-COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#999933", "#882255"]
-STYLE: dict[Any, Any] = {
-    "figure.figsize": (7.5, 3.2),
-    "figure.constrained_layout.use": True,
-    "font.size": 9.5,
-    "axes.titlesize": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.prop_cycle": plt.cycler(color=COLOURS),
-    "grid.alpha": 0.25,
-    "legend.frameon": False,
-    "lines.linewidth": 1.3,
-    "lines.markersize": 4,
-}
+STYLE = Path(__file__).with_name("book.mplstyle")
 RANGE_DB = 70
 _DIRECTIONS = ((-1, 0), (1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1))
 _MP3_RATES = (16_000, 24_000, 32_000, 48_000)

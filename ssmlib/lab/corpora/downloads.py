@@ -37,13 +37,8 @@ def listing(folder: str) -> list[str]:
     return sorted(path for path in registry() if path.startswith(f"{folder}/") and path.endswith(audio))
 
 
-def _sha256(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()
-
-
-def _intact(path: str) -> bool:
-    file = data_folder() / path
-    return file.is_file() and _sha256(file) == registry()[path]["sha256"]
+def _matches(file: Path, row: dict[str, str]) -> bool:
+    return file.is_file() and hashlib.sha256(file.read_bytes()).hexdigest() == row["sha256"]
 
 
 def _download(url: str, sha256: str | None, target: Path) -> None:
@@ -62,7 +57,7 @@ def _unpack(url: str) -> None:
             for path, row in registry().items():
                 if row["url"] == url:
                     member = archive.extract(row["zip_member"], scratch)
-                    if _sha256(Path(member)) != row["sha256"]:
+                    if not _matches(Path(member), row):
                         raise ValueError(f"SHA256 of {row['zip_member']} does not match")
                     (data_folder() / path).parent.mkdir(parents=True, exist_ok=True)
                     os.replace(member, data_folder() / path)
@@ -71,7 +66,7 @@ def _unpack(url: str) -> None:
 def fetch(path: str) -> Path:
     """The verified local copy of a registered file, downloaded if it is missing or damaged."""
     row, file = registry()[path], data_folder() / path
-    if not _intact(path):
+    if not _matches(file, row):
         try:
             if row["zip_member"]:
                 _unpack(row["url"])

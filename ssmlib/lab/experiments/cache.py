@@ -1,7 +1,6 @@
 """Results on disk, one file each, so that concurrent and interrupted runs can share them."""
 
-import hashlib
-import os
+import gzip
 import pickle
 import uuid
 from pathlib import Path
@@ -9,32 +8,26 @@ from typing import Any
 
 from ssmlib._sources import cache_folder
 
-_CHECKSUM_BYTES = 32
-
 
 def _file(key: str) -> Path:
     return cache_folder() / "results" / key[:2] / key
 
 
 def load(key: str) -> Any:
-    """The stored result, or None if there is none or it is damaged."""
+    """The stored result, or None if there is none that can be read."""
     try:
-        stored = _file(key).read_bytes()
-    except OSError:
-        return None
-    checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-    if hashlib.sha256(payload).digest() != checksum:
-        return None
-    try:
-        return pickle.loads(payload)
-    except (AttributeError, ImportError, TypeError):  # written with another version of a package
+        return pickle.loads(gzip.decompress(_file(key).read_bytes()))
+    except Exception:  # damaged, or written with another version of a package
         return None
 
 
 def store(key: str, result: Any) -> None:
-    payload = pickle.dumps(result)
-    file = _file(key)
+    write_at_once(_file(key), gzip.compress(pickle.dumps(result), 0))  # gzip is there for its checksum
+
+
+def write_at_once(file: Path, content: bytes) -> None:
+    """No other process sees a part of it."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f"{uuid.uuid4().hex}.partial")
-    partial.write_bytes(hashlib.sha256(payload).digest() + payload)
-    os.replace(partial, file)
+    partial = file.with_name(f".{uuid.uuid4().hex}.partial")
+    partial.write_bytes(content)
+    partial.replace(file)

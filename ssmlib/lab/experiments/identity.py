@@ -1,10 +1,12 @@
 """Cache keys: a hash of a value, and of all the code that it can run.
 
-Library code counts by the source of its module and of what that imports. The user's own code, in a
-notebook or a script, counts by its bytecode and by the values that it names. Installed packages count
-by version.
+Library code counts by the syntax of its module and of what that imports. The user's own code, in a
+notebook or a script, counts by its bytecode and by the values that it names. Comments and docstrings count
+in neither. Installed packages count by version.
 """
 
+import ast
+import dis
 import functools
 import hashlib
 import importlib.metadata
@@ -20,7 +22,8 @@ from typing import Any
 
 import numpy as np
 
-from ssmlib._sources import DATA, PACKAGE, fingerprint
+from ssmlib._sources import DATA, PACKAGE, sources
+from ssmlib.enhancers import named
 from ssmlib.lab.corpora.mixtures import Mixture
 
 _ALWAYS_USED = ("numba", "numpy", "pesq", "pystoi", "PyWavelets", "scipy", "soxr")
@@ -32,14 +35,32 @@ def versions() -> dict[str, str]:
     return {name: importlib.metadata.version(name) for name in _ALWAYS_USED}
 
 
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+
+@functools.cache
+def _meaning(file: Path) -> bytes:
+    content = file.read_bytes()
+    if file.suffix == ".py":
+        content = ast.dump(_WithoutDocstrings().visit(ast.parse(content))).encode()
+    return hashlib.sha256(content).digest()
+
+
+def _fingerprint(*modules: str) -> bytes:
+    """It leaves out the list of named methods: the grid replaces each name by its enhancer."""
+    return b"".join(_meaning(file) for file in sources(*modules) if file != Path(named.__file__))
+
+
 @functools.cache
 def library_fingerprint() -> str:
-    """A hash of all the library's code that can enhance or score."""
-    files = [
-        file for part in ("dsp", "filters", "enhancers", "metrics") for file in (PACKAGE / part).rglob("*.py")
-    ]
-    modules = [".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts) for file in files]
-    return fingerprint("ssmlib.stream", *sorted(modules))
+    """A hash of all the library's code that can enhance or score, and of what each name stands for."""
+    parts = ("dsp", "filters", "enhancers", "metrics")
+    files = [file.relative_to(PACKAGE.parent) for part in parts for file in (PACKAGE / part).rglob("*.py")]
+    code = _fingerprint("ssmlib.stream", *(".".join(file.with_suffix("").parts) for file in files))
+    recipes = named.DEFAULT, {name: method.recipe for name, method in named.METHODS.items()}
+    return hashlib.sha256(code + repr(recipes).encode()).hexdigest()[:16]
 
 
 def _is_installed(file: str) -> bool:
@@ -65,10 +86,10 @@ def _names(code: CodeType) -> set[str]:
 def _imported(name: str) -> Any:
     """What a name would stand for if a function imported it in its own body."""
     if _in_library(name):
-        return library_fingerprint(), fingerprint(name)
+        return library_fingerprint(), _fingerprint(name)
     spec = None if name.startswith("_") else importlib.util.find_spec(name.partition(".")[0])
     if spec and spec.has_location and spec.origin and not _is_installed(spec.origin):
-        return Path(spec.origin).read_bytes()
+        return _meaning.__wrapped__(Path(spec.origin))
     return None
 
 
@@ -82,7 +103,7 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
         module = getattr(value if callable(value) else None, "__module__", None)
         if isinstance(value, ModuleType) and _is_users(value.__name__) and not _in_library(value.__name__):
             yield [vars(value).get(name) for name in names]
-        elif module in ("ssmlib.stream", "ssmlib.enhancers.named"):  # these reach any method by its name
+        elif module == "ssmlib.lab.experiments.evaluation":  # the function may give it any name
             yield library_fingerprint()
 
 
@@ -95,7 +116,11 @@ def _parts(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(identity, value))
     if isinstance(value, CodeType):
-        return value.co_code, value.co_consts, value.co_names, value.co_varnames
+        steps = [  # a docstring is a constant that no step loads
+            (step.opcode, value.co_consts[step.arg or 0] if step.opcode in dis.hasconst else step.arg)
+            for step in dis.get_instructions(value)
+        ]
+        return steps, value.co_names, value.co_varnames, value.co_exceptiontable
     if isinstance(value, MethodType):
         return value.__func__, value.__self__
     if isinstance(value, property):
@@ -104,7 +129,7 @@ def _parts(value: Any) -> Any:
         return (value.func,)
     if isinstance(value, ModuleType):
         if _in_library(value.__name__):
-            return library_fingerprint(), fingerprint(value.__name__)
+            return library_fingerprint(), _fingerprint(value.__name__)
         return value.__name__, getattr(sys.modules[value.__name__.partition(".")[0]], "__version__", None)
     if not isinstance(value, type | FunctionType):
         if callable(value) and hasattr(value, "__wrapped__"):  # jitted or memoised
@@ -113,7 +138,8 @@ def _parts(value: Any) -> Any:
         return [list(part) if isinstance(part, Iterator) else part for part in reduced]
     if _in_library(value.__module__):
         closure = [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
-        return value.__qualname__, value.__module__, fingerprint(value.__module__), closure
+        by_name = value.__module__ in ("ssmlib.stream", named.__name__) and library_fingerprint()
+        return value.__qualname__, value.__module__, _fingerprint(value.__module__), closure, by_name
     if not _is_users(value.__module__):
         return value.__qualname__, sys.modules[value.__module__]
     if isinstance(value, FunctionType):
@@ -121,17 +147,14 @@ def _parts(value: Any) -> Any:
     plain = (str, int, float, tuple, list, dict, np.ndarray)
     own = {k: v for k, v in vars(value).items() if not k.startswith("__") and isinstance(v, plain)}
     code = (FunctionType, property, functools.cached_property, staticmethod, classmethod)
-    methods = [getattr(v, "__func__", v) for v in vars(value).values() if isinstance(v, code)]
+    members = (v for name, v in vars(value).items() if not name.startswith("__annotate"))  # Python 3.14's
+    methods = [getattr(v, "__func__", v) for v in members if isinstance(v, code)]
     return value.__name__, value.__bases__, own, methods
 
 
-def _named_file(name: str | Path) -> Path:
-    """A setting such as a weights file may name packaged data or the user's own. Its content counts."""
-    return DATA / name if os.path.isfile(DATA / name) else Path(name)
-
-
 def _feed(digest: Any, value: Any, seen: dict[int, int]) -> None:
-    if isinstance(value, str | Path) and os.path.isfile(file := _named_file(value)):
+    places = (DATA / value, Path(value)) if isinstance(value, str | Path) else ()
+    if file := next(filter(os.path.isfile, places), None):  # such as a setting that names a weights file
         digest.update(f"{value};".encode() + file.read_bytes())
     elif value is None or value is ... or isinstance(value, str | bytes | int | float | complex | np.generic):
         digest.update(f"{value!r};".encode())

@@ -1,7 +1,6 @@
 """Methods that are told something about the clean speech or the noise.
 
-The grid calls `reveal(clean, noise, rate)` to get the enhancer for one mixture. None of these can be used on
-a real recording, and every table that holds one says so.
+None of these can be used on a real recording, and every table that holds one says so.
 """
 
 import dataclasses

@@ -1,7 +1,5 @@
 """Executing the chapters, and turning them into a site and an export."""
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__, [], {"execution": ["ChapterError", "report"], "notebooks": ["copy_notebooks"]}
-)
+from ssmlib.lab.report.execution import ChapterError as ChapterError
+from ssmlib.lab.report.execution import report as report
+from ssmlib.lab.report.notebooks import copy_notebooks as copy_notebooks

@@ -1,20 +1,18 @@
 """Executes the chapters and builds the HTML book."""
 
-import contextlib
-import itertools
 import os
 import re
 import shutil
 import sys
-import threading
+import tempfile
 import time
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from multiprocessing import TimeoutError as StillRunning
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import joblib
 import nbformat
@@ -23,11 +21,11 @@ from tqdm import tqdm
 
 from ssmlib.enhancers.base import require, require_choice
 from ssmlib.lab.book.folders import DEFAULT_OUT, NOTEBOOKS, claim_folder
-from ssmlib.lab.book.ledger import read_record
+from ssmlib.lab.book.ledger import read_records
 from ssmlib.lab.book.profiles import PROFILES
 from ssmlib.lab.corpora.recordings import corpus
-from ssmlib.lab.experiments.grid import configured
 from ssmlib.lab.experiments.jobs import connect
+from ssmlib.lab.experiments.methods import configured
 from ssmlib.lab.report import notebooks as book
 from ssmlib.lab.report.estimate import announcement
 from ssmlib.lab.report.export import EXPORTED, export_chapter
@@ -38,21 +36,6 @@ from ssmlib.lab.report.site import build_site
 
 class ChapterError(RuntimeError):
     """A cell failed. The message names the chapter."""
-
-
-@contextlib.contextmanager
-def _environment(values: dict[str, str]) -> Iterator[None]:
-    """The kernels inherit these. They start in the notebooks' folder, so paths are made absolute."""
-    before = dict(os.environ)
-    paths = {
-        name: os.path.abspath(before[name]) for name in ("SSMLIB_DATA", "SSMLIB_CACHE") if before.get(name)
-    }
-    os.environ.update(values | paths)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
 
 
 def _takes_parameters(file: Path, parameters: dict[str, str]) -> bool:
@@ -68,13 +51,12 @@ def _takes_parameters(file: Path, parameters: dict[str, str]) -> bool:
 
 def _execute(file: Path, parameters: dict[str, str], out: Path, export: Path | None) -> str | None:
     """Run one chapter; return what went wrong, if anything did."""
+    record_file, executed = out / "records" / f"{file.stem}.json", out / "executed" / file.name
+    failed, start, circumstances = executed.with_suffix(".failed"), time.perf_counter(), provenance()
     for stale in (out / "tables" / file.stem, out / "figures" / file.stem):
         shutil.rmtree(stale, ignore_errors=True)
-    record_file, executed = out / "records" / f"{file.stem}.json", out / "executed" / file.name
-    start, circumstances = time.perf_counter(), provenance()
-    failed = executed.with_suffix(".failed")
-    executed.unlink(missing_ok=True)
-    record_file.unlink(missing_ok=True)
+    for stale in (record_file, executed, failed):
+        stale.unlink(missing_ok=True)
     try:
         notebook = papermill.execute_notebook(
             book.read(file),
@@ -88,18 +70,12 @@ def _execute(file: Path, parameters: dict[str, str], out: Path, export: Path | N
             extra_arguments=["--log-level=CRITICAL", "--HistoryManager.enabled=False"],
         )
     except papermill.PapermillExecutionError as error:
-        record_file.unlink(missing_ok=True)
-        traceback = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))
-        failed.write_text(traceback, encoding="utf-8")
+        failed.write_text(re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback)), encoding="utf-8")
         return f"{file.stem} failed in cell {error.exec_count}: {error.ename}: {error.evalue} (see {failed})"
     except RuntimeError as error:  # the kernel died
-        record_file.unlink(missing_ok=True)
         return f"{file.stem} failed: {error}"
-    finally:
-        record_file.with_suffix(".progress").unlink(missing_ok=True)
-    failed.unlink(missing_ok=True)
     nbformat.write(notebook, executed)
-    if record := read_record(record_file.parent, file.stem):
+    if record := read_records(record_file.parent).get(file.stem):
         record.title = title(notebook) or file.stem
         record.provenance = circumstances | {"wall_seconds": round(time.perf_counter() - start)}
         record.save(record_file.parent)
@@ -108,46 +84,29 @@ def _execute(file: Path, parameters: dict[str, str], out: Path, export: Path | N
     return None
 
 
-def _progress(out: Path) -> str:
-    """The last line that each running chapter's grid has written."""
-    lines = []
-    for file in sorted((out / "records").glob("*.progress")):
-        with contextlib.suppress(FileNotFoundError):
-            if text := file.read_text().rpartition("\n")[2].strip():
-                lines.append(f"{file.stem[:2]}: {text}")
-    return "; ".join(lines)
+def _execute_all(files: list[Path], threads: int, run: Callable[[Path], str | None], progress: Path) -> str:
+    """Run the chapters, and return the failures. Each chapter's grid writes to its file in `progress`.
 
-
-def _execute_all(files: list[Path], side_by_side: int, out: Path, execute: partial[str | None]) -> list[str]:
-    """Run the chapters, and return the failures.
-
-    Neighbouring chapters share kernels and results, so the threads work inwards from the book's two ends:
-    side by side, neighbours would each compile and compute the same things. A chapter whose metadata has
-    `"ssmlib": {"last": true}` waits for the others, to read their records.
+    Side by side, neighbours would each compile and compute the same things, so the threads take from the
+    book's two ends in turn. A chapter whose metadata has `"ssmlib": {"last": true}` waits for the others.
     """
     last = [file for file in files if book.read(file).metadata.get("ssmlib", {}).get("last")]
-    ends, thread = itertools.cycle([deque.popleft, deque.pop]), threading.local()
-
-    def next_chapter(waiting: deque[Path]) -> str | None:
-        return execute(thread.take(waiting))
-
-    failures = []
-    layout = "{n_fmt}/{total_fmt} chapters, {elapsed} gone, {remaining} left{postfix}"
-    with (
-        ThreadPool(side_by_side, lambda: setattr(thread, "take", next(ends))) as pool,
-        tqdm(total=len(files), bar_format=layout, smoothing=0) as bar,
-    ):
-        for group in (deque(file for file in files if file not in last), deque(last)):
-            goal = bar.n + len(group)
-            outcomes = pool.imap_unordered(next_chapter, [group] * len(group))
+    first = [file for file in files if file not in last]
+    if threads > 1:
+        first = [first[~(i // 2) if i % 2 else i // 2] for i in range(len(first))]
+    failures, layout = [], "{n_fmt}/{total_fmt} chapters, {elapsed} gone, {remaining} left{postfix}"
+    with ThreadPool(threads) as pool, tqdm(total=len(files), bar_format=layout, smoothing=0) as bar:
+        for group, goal in ((first, len(first)), (last, len(files))):
+            outcomes = pool.imap_unordered(run, group)
             while bar.n < goal:
                 try:
                     failures.append(outcomes.next(timeout=1 if sys.stderr.isatty() else 30))
                     bar.set_postfix_str("", refresh=False)
                     bar.update()
                 except StillRunning:
-                    bar.set_postfix_str(_progress(out))
-    return [failure for failure in failures if failure]
+                    lines = {f.name[:2]: f.read_text().split("\n")[-1].strip() for f in progress.iterdir()}
+                    bar.set_postfix_str("; ".join(f"{name}: {text}" for name, text in lines.items() if text))
+    return "\n".join(filter(None, failures))
 
 
 def report(
@@ -176,10 +135,8 @@ def report(
     if scheduler:
         connect(scheduler).close()
     corpus(data).verify()
-    parameters = {
-        "profile": profile,
-        "data": str(data if data in ("bundled", "thesis") else Path(data).resolve()),
-    }
+    own_data = data not in ("bundled", "thesis")
+    parameters = {"profile": profile, "data": str(Path(data).resolve() if own_data else data)}
     for file in files:
         _takes_parameters(file, parameters)
     out, export = claim_folder(out), export and claim_folder(export, EXPORTED)
@@ -191,11 +148,14 @@ def report(
     # Starting workers would cost more than quick jobs save, so there the chapters share the cores.
     jobs = jobs or joblib.cpu_count()
     side_by_side = min(jobs, len(files)) if profile == "quick" else 1
-    workers = 1 if profile == "quick" and data in ("bundled", "thesis") else jobs // side_by_side
+    workers = 1 if profile == "quick" and not own_data else jobs // side_by_side
     variables = {"SSMLIB_OUT": str(out), "SSMLIB_JOBS": str(workers), "SSMLIB_SCHEDULER": scheduler or ""}
     variables |= {"SSMLIB_SET": repr(dict(settings or {})), "JUPYTER_PREFER_ENV_PATH": "1"}
-    with _environment(variables | ONE_THREAD):
-        execute = partial(_execute, parameters=parameters, out=out, export=export)
-        if failures := _execute_all(files, side_by_side, out, execute):
-            raise ChapterError("\n".join(failures))
+    # The kernels inherit these. They start in the notebooks' folder, so paths are made absolute.
+    variables |= {n: os.path.abspath(p) for n in ("SSMLIB_DATA", "SSMLIB_CACHE") if (p := os.environ.get(n))}
+    execute = partial(_execute, parameters=parameters, out=out, export=export)
+    with tempfile.TemporaryDirectory() as progress, patch.dict(os.environ, variables | ONE_THREAD):
+        os.environ["SSMLIB_PROGRESS"] = progress
+        if failures := _execute_all(files, side_by_side, execute, Path(progress)):
+            raise ChapterError(failures)
     return build_site(out)

@@ -6,23 +6,13 @@ import threading
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from ssmlib.lab.book import tables
-from ssmlib.lab.book.ledger import Record, read_records
-from ssmlib.lab.report.pages import is_parameters, is_prose
+from ssmlib.lab.book.ledger import Record, finished_records
+from ssmlib.lab.report.notebooks import tags
+from ssmlib.lab.report.pages import filled, is_parameters
 
 EXPORTED = ("README.md", "figures", "records", "tables")
 _lock = threading.Lock()  # chapters finish side by side, and share the front page
-
-FRONT_PAGE = """\
-# Results
-
-Each chapter of the book as it last ran, without the audio. `tables/` holds its tables as CSV, and
-`records/` its verdicts, sizes, package versions and the cost of each experiment. Seeds count from 0.
-This folder is generated; `make results` refreshes it. A + after a commit marks uncommitted edits.
-
-"""
 
 
 def _links_to_markdown(text: str) -> str:
@@ -45,7 +35,7 @@ def to_markdown(notebook: Any, chapter: str) -> str:
         if cell.cell_type == "markdown":
             blocks.append(_links_to_markdown(cell.source))
         elif cell.cell_type == "code" and not is_parameters(cell):
-            if not is_prose(cell):
+            if "remove-input" not in tags(cell):
                 code = f"```python\n{cell.source.strip()}\n```"
                 blocks.append(f"<details><summary>Code</summary>\n\n{code}\n\n</details>")
             blocks += [_output(output, chapter) for output in cell.outputs]
@@ -61,29 +51,21 @@ def export_chapter(notebook: Any, record: Record, out: Path, folder: Path) -> No
             if (out / kind / record.chapter).is_dir():
                 shutil.copytree(out / kind / record.chapter, folder / kind / record.chapter)
         record.save(folder / "records")
-        (folder / "README.md").write_text(
-            FRONT_PAGE + contents(read_records(folder / "records")), encoding="utf-8"
-        )
+        front = filled("export.md", contents=contents(finished_records(folder)))
+        (folder / "README.md").write_text(front, encoding="utf-8")
 
 
-def contents(records: dict[str, Record]) -> str:
+def contents(records: dict[str, Record], suffix: str = ".md") -> str:
     """A table of the chapters and the circumstances in which each ran."""
     rows = [
-        {
-            "Chapter": record.chapter,
-            "Profile": record.profile,
-            "Data": record.data,
-            "Date": record.provenance["date"],
-            "Commit": record.provenance["commit"],
-            "Core-minutes": record.cpu_seconds / 60,
-        }
-        for record in records.values()
+        [
+            f"[{r.title}]({r.chapter}{suffix})",
+            *map(tables.plain, (r.profile, r.data, r.provenance["date"], r.provenance["commit"])),
+            f"{r.cpu_seconds / 60:.1f}",
+        ]
+        for r in records.values()
     ]
-    table = tables.to_markdown(pd.DataFrame(rows), digits=1)
-    for record in records.values():
-        table = table.replace(
-            f"| {tables.plain(record.chapter)} |", f"| [{record.title}]({record.chapter}.md) |"
-        )
+    table = tables.markdown_table(["Chapter", "Profile", "Data", "Date", "Commit", "Core-minutes"], rows)
     machines = sorted({record.provenance["hardware"] for record in records.values()})
     hardware = tables.plain("; ".join(machines))
     return f"{table}\n\nCore-minutes count the experiments alone. Hardware: {hardware}.\n"

@@ -1,8 +1,8 @@
 """Turns an executed notebook into a page for readers."""
 
-import ast
 import re
 from pathlib import Path
+from string import Template
 from typing import Any
 from urllib.parse import quote
 
@@ -11,6 +11,11 @@ from nbformat.v4 import new_markdown_cell
 from ssmlib.lab.report.notebooks import tags
 
 CAPTION = "````{{container}} book-caption\n{}\n````"
+TEMPLATE = Path(__file__).with_name("template")
+
+
+def filled(name: str, **values: str) -> str:
+    return Template((TEMPLATE / name).read_text(encoding="utf-8")).substitute(values)
 
 
 def title(notebook: Any) -> str:
@@ -23,35 +28,13 @@ def is_parameters(cell: Any) -> bool:
     return any(tag.endswith("parameters") for tag in tags(cell))
 
 
-def is_prose(cell: Any) -> bool:
-    """Whether a code cell only puts words, a diagram or a listing on the page, so its code is noise."""
-    if "remove-input" in tags(cell):
-        return True
-    if not cell.source.startswith("book."):
-        return False
-    return all(
-        re.match(r"book\.(say|diagram|source|claim)\(", ast.unparse(line))
-        for line in ast.parse(cell.source).body
-    )
-
-
-def _only_presents(cell: Any) -> bool:
-    """Whether a cell lays out results, and neither defines nor runs an experiment."""
-    lays_out = re.search(r"book\.(table|say)\(", cell.source) and not re.search(
-        r"book\.(run|map)\(|^def ", cell.source, re.M
-    )
-    return bool(
-        lays_out or re.search(r"plt\.|axis\.set\(|book\.claim\(", cell.source)
-    ) or "hide-input" in tags(cell)
-
-
 def _fold(cell: Any, tag: str, what: str) -> None:
     cell.metadata["tags"] = [tag]
     cell.metadata["mystnb"] = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
 
 
 def for_readers(notebook: Any, tables: list[Path]) -> Any:
-    """Hide the plumbing, fold plotting code and solutions away, and link to the tables' files."""
+    """Show each cell as its tags say, and link to the tables' files."""
     notebook.cells = [cell for cell in notebook.cells if not is_parameters(cell)]
     for cell in notebook.cells:
         if cell.cell_type == "markdown" and "solution" in tags(cell):
@@ -63,12 +46,8 @@ def for_readers(notebook: Any, tables: list[Path]) -> Any:
                 output.data["text/markdown"] = CAPTION.format(output.data["text/markdown"])
         if "solution" in tags(cell):
             _fold(cell, "hide-cell", "the solution")
-        elif "book = Book(" in cell.source:
-            _fold(cell, "hide-input", "the imports")
-        elif is_prose(cell):
-            cell.metadata["tags"] = ["remove-input"]
-        elif _only_presents(cell):
-            _fold(cell, "hide-input", "the code")
+        elif "hide-input" in tags(cell):
+            _fold(cell, "hide-input", "the imports" if "imports" in tags(cell) else "the code")
     links = [f'<a href="{quote("/".join(file.parts[-3:]))}">{file.stem}</a>' for file in tables]
     if links:
         files = f"<details><summary>This chapter's tables as CSV</summary>{', '.join(links)}</details>"

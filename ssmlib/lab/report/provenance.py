@@ -1,17 +1,17 @@
 """The circumstances of a run: code, packages and hardware."""
 
 import importlib.metadata
-import os
 import platform
-import re
 import shutil
 import subprocess
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
+
+import joblib
 
 from ssmlib._sources import PACKAGE
 from ssmlib.lab.experiments.identity import library_fingerprint, versions
+from ssmlib.lab.experiments.timing import processor
 
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
@@ -29,10 +29,7 @@ def _commit() -> str:
 
 
 def hardware() -> str:
-    cpu = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", cpu.read_text()) if cpu.exists() else None
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return f"{model[1] if model else platform.machine()}, {cores} cores, {platform.system()}"
+    return f"{processor()}, {joblib.cpu_count()} cores, {platform.system()}"
 
 
 def provenance() -> dict[str, Any]:
