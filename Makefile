@@ -2,10 +2,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test results benchmarks
+.PHONY: report lab test results benchmarks
 
 report: .venv/has-base
 	$(BIN)/ssmlib report $(OPTIONS)
+
+lab: .venv/has-base
+	$(BIN)/jupyter lab notebooks $(OPTIONS)
 
 test: .venv/has-test
 	$(BIN)/ruff check .
@@ -17,7 +20,7 @@ test: .venv/has-test
 results: .venv/has-peers
 	$(BIN)/ssmlib report --profile full --data thesis --export reports $(OPTIONS)
 
-benchmarks: .venv/has-test .venv/has-peers
+benchmarks: .venv/has-test
 	$(BIN)/python benchmarks/run.py $(OPTIONS)
 
 .venv/has-%: pyproject.toml

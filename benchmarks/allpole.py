@@ -13,7 +13,7 @@ from ssmlib.lab import corpus
 ORDER = 10
 
 
-def objective(x, psd, cost):
+def objective(x: np.ndarray, psd: np.ndarray, cost: str) -> tuple[float, np.ndarray]:
     """SciPy gets the compiled cost and its exact gradient, so only the searches differ."""
     here = evaluate(psd, x[:-1], np.exp(x[-1]), cost)
     return here.cost, np.append(here.gradient, here.by_log_variance)

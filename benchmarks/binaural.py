@@ -3,15 +3,16 @@
 import sys
 
 import numpy as np
-from timing import report
+from timing import report, size
 
 import ssmlib
 from ssmlib.enhancers import Binaural, CodebookSearch
-from ssmlib.lab import COLOURED, WHITE, Mixture, corpus, difference, run
+from ssmlib.lab import COLOURED, LEVELS, WHITE, Mixture, corpus, difference, run
 from ssmlib.lab.corpora.spatial import binaural_mixture
 from ssmlib.metrics.interaural import interaural_errors
 
-RIVALS = {
+SECONDS, AT = size(30, 1), size(LEVELS, ("H",))
+RIVALS: dict[str, Binaural | str] = {
     "two independent filters": Binaural(coupling="independent"),
     "a mono filter on the average": Binaural(coupling="average"),
     "subband-dkf on each ear": "subband-dkf",
@@ -33,7 +34,7 @@ if __name__ == "__main__":
     material = corpus(*sys.argv[1:])
     for azimuth, field in ((0, "independent"), (-60, "independent"), (60, "independent"), (60, "diffuse")):
         white = field == "independent"
-        conditions = material.conditions(WHITE if white else COLOURED)
+        conditions = material.conditions(WHITE if white else COLOURED, AT, SECONDS)
         mixtures = [binaural_mixture(mono, azimuth, field) for mono in conditions]
         snr, level, delay = measure("binaural", mixtures)
         print(f"talker at {azimuth} degrees, {field} {'white' if white else 'coloured'} noise")
@@ -44,7 +45,7 @@ if __name__ == "__main__":
         report("  interaural time error", delay, "us", most=50)
 
     searches = {"white": CodebookSearch(pitches=0), "searched": CodebookSearch()}
-    results = run(searches, material.conditions(), measures=["snr", "wpesq"])
+    results = run(searches, material.conditions(levels=AT, seconds=SECONDS), measures=["snr", "wpesq"])
     for name, unit in (("snr", "dB"), ("wpesq", "")):
         gain = difference(results, "searched", "white", name).mean()
         report(f"codebook search over white excitation, {name}", gain, unit)

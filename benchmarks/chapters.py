@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from timing import report
+from timing import report, size
 
 from ssmlib.lab.book.ledger import read_records
 
-COMMAND = [sys.executable, "-c", "from ssmlib.cli import main; main()", "report"]
+COMMAND = [sys.executable, "-m", "ssmlib", "report", *size([], ["--only=1"])]
 
 
 def build(folder: Path, jobs: int) -> float:

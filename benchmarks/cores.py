@@ -1,31 +1,29 @@
 """The Kalman step and the particle filters, against filterpy, statsmodels and a plain numba loop."""
 
-import os
-import runpy
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from filterpy.kalman import KalmanFilter
+from plain_rbpf import plain_rbpf
 from statsmodels.tsa.statespace.kalman_filter import MEMORY_CONSERVE
 from statsmodels.tsa.statespace.kalman_filter import KalmanFilter as CythonKalmanFilter
-from timing import report, seconds
+from timing import report, seconds, size
 
+from ssmlib._types import Array
 from ssmlib.dsp import ar
-from ssmlib.enhancers import DKF, KEM, NPF, RBPF, NoiseModel
+from ssmlib.enhancers import DKF, KEM, NPF, RBPF, Core, NoiseModel
 from ssmlib.filters.companion import ar_kalman
 from ssmlib.lab import corpus
 
-PLAIN = Path(os.environ.get("SSMLIB_DATA", ".")).parent / "yardstick" / "plain_rbpf.py"
 FRAME = 250
 
 
-def kalman(clean, noisy):
+def kalman(clean: Array, noisy: Array) -> None:
     a, q = ar.fit(clean, 15)
     r, first = clean.var(), np.eye(15)[:1]
     transition = np.vstack([a, np.eye(15)[:-1]])
 
-    def with_filterpy(z):
+    def with_filterpy(z: Array) -> None:
         peer = KalmanFilter(15, 1)
         peer.F, peer.H, peer.Q, peer.R = transition, first, q * first.T @ first, np.array([[r]])
         for sample in z:
@@ -45,14 +43,14 @@ def kalman(clean, noisy):
     report("  against statsmodels", seconds(peer.filter) / len(noisy) / ours, least=30)
 
 
-def run(core, noisy, variance, b=()):
+def run(core: Core, noisy: Array, variance: float, b: Array | tuple[()] = ()) -> Array:
     frames = len(noisy) // FRAME
     noise = NoiseModel(np.tile(b, (frames, 1, 1)), np.full((frames, 1), variance))
     return core.process(core.start(1, 0, len(b)), noisy[None], noise).speech[0]
 
 
-def particles(clean, noisy):
-    def snr(estimate, lag=11):
+def particles(clean: Array, noisy: Array) -> None:
+    def snr(estimate: Array, lag: int = 11) -> float:
         return 10 * np.log10(clean.var() / np.mean((estimate[lag:] - clean[:-lag]) ** 2))
 
     steps = len(noisy) * 512
@@ -61,18 +59,14 @@ def particles(clean, noisy):
     neural = seconds(partial(run, NPF(order=13, neurons=5, particles=512), noisy, clean.var())) / steps
     report("RBPF, order 12, a particle-step", ours * 1e9, "ns")
     report("Joint NPF, order 13, 5 neurons, a particle-step", neural * 1e9, "ns")
-    if not PLAIN.is_file():
-        print(f"Skipped the comparison with a plain numba RBPF: {PLAIN} is missing")
-        return
-    plain = runpy.run_path(str(PLAIN))["plain_rbpf"]
-    theirs = seconds(lambda: plain(noisy[:2000], clean.std())) / 2000 / 512
+    theirs = seconds(lambda: plain_rbpf(noisy[:2000], clean.std())) / 2000 / 512
     report("  RBPF against the plain loop", theirs / ours, least=10)
     report("  NPF against the plain loop", theirs / neural, least=10)
-    report("  output SNR of the plain loop", snr(plain(noisy, clean.std())), "dB")
+    report("  output SNR of the plain loop", snr(plain_rbpf(noisy, clean.std())), "dB")
     report("  output SNR of the RBPF", snr(rbpf()), "dB")
 
 
-def coloured(clean, noisy):
+def coloured(clean: Array, noisy: Array) -> None:
     b = 0.1 * 0.5 ** np.arange(6)
     for core in (DKF, partial(KEM, fit="burg"), partial(RBPF, particles=128)):
         reduced, augmented = (
@@ -85,7 +79,7 @@ def coloured(clean, noisy):
 
 
 if __name__ == "__main__":
-    speech = corpus().sentence(0)[:24_000]
+    speech = corpus().sentence(0)[: size(24_000, 2000)]
     speech = speech[: len(speech) // FRAME * FRAME] / abs(speech).max()
     mixture = speech + speech.std() * np.random.default_rng(0).standard_normal(len(speech))
     for benchmark in (kalman, particles, coloured):

@@ -6,8 +6,10 @@ By default it scores the installed peers, and the named methods that take one ch
 
 import itertools
 import sys
+from collections.abc import Iterator
 
 import numpy as np
+from timing import size
 
 from ssmlib.enhancers.named import METHODS, named
 from ssmlib.lab import Mixture, average, peers, run
@@ -18,12 +20,14 @@ RATE = 16_000
 NOISES = ("babble", "factory1", "factory2", "volvo", "white", "leopard", "f16")
 
 
-def clips():
+def clips() -> Iterator[Mixture]:
     """The talkers take turns, and none repeats a sentence."""
     unique = [path for path in downloads.listing("timit") if "/sa" not in path]  # all talkers say sa1 and sa2
     talkers = [list(paths) for _, paths in itertools.groupby(unique, lambda path: path.split("/")[1])]
     rng = np.random.default_rng(0)
-    for index, (name, snr) in enumerate(itertools.product(NOISES, range(-5, 16, 5))):
+    for index, (name, snr) in enumerate(
+        itertools.product(size(NOISES, NOISES[:1]), range(-5, size(16, 0), 5))
+    ):
         turn, talker = divmod(index, len(talkers))
         sentences = (read(downloads.fetch(path), RATE) for path in talkers[talker][2 * turn : 2 * turn + 2])
         clean = np.pad(

@@ -1,7 +1,7 @@
 """Every kind of core through 30 s of each coloured condition, and each fullband method blind at 0 dB."""
 
 import numpy as np
-from timing import report
+from timing import report, size
 
 import ssmlib
 from ssmlib.enhancers import DEKF, DKF, DUKF, JUKF, KEM, KGD, NPF, RBPF, Fullband
@@ -27,20 +27,20 @@ CORES = [
 ]
 
 if __name__ == "__main__":
-    thesis = corpus("thesis")
-    speech = thesis.passage(10)
+    thesis = corpus(size("thesis", "bundled"))
+    speech = thesis.passage(size(10, 1))
     at_zero = [mix(speech, thesis.noise(n, len(speech)), thesis.rate, 0, n, noise=n) for n in ("WGN", "CAR")]
     names = [name for name, method in METHODS.items() if method.recipe.startswith("recipes:")]
     gained = gains(average(run(names, at_zero, measures=["si_sdr"]), "noise")).si_sdr
     for (noise, name), gain in gained.items():
         report(f"{name}, blind SI-SDR gain in {noise} at 0 dB", gain, "dB", least=3)
 
-    conditions = thesis.conditions(COLOURED)
+    conditions = thesis.conditions(size(COLOURED, ("CAR",)), seconds=size(30, 0.25))
     for core in CORES:
         outputs = (ssmlib.enhance(m.noisy, m.rate, Fullband(core)) for m in conditions)
         report(
             f"{core.label}, conditions with finite output",
-            sum(np.isfinite(y).all() for y in outputs),
+            sum(bool(np.isfinite(y).all()) for y in outputs),
             "",
-            least=16,
+            least=len(conditions),
         )

@@ -17,13 +17,14 @@ del TOPICS[Path(__file__).stem]
 
 @click.command()
 @click.argument("topics", nargs=-1, type=click.Choice(list(TOPICS)))
-def main(topics: tuple[str, ...]) -> None:
-    """Run these benchmarks, or all of them. The comparisons need the `test` and `peers` extras."""
+@click.option("--tiny", is_flag=True, help="Only check that they run.")
+def main(topics: tuple[str, ...], tiny: bool) -> None:
+    """Run these benchmarks, or all of them. The comparisons need the `test` extra."""
     click.echo(hardware())
-    failed = []
+    failed, environment = [], os.environ | ONE_THREAD | {"SSMLIB_TINY": "1" * tiny}
     for topic in topics or TOPICS:
         click.echo(f"\n{topic}")
-        if subprocess.run([sys.executable, TOPICS[topic]], env=os.environ | ONE_THREAD).returncode:
+        if subprocess.run([sys.executable, TOPICS[topic]], env=environment).returncode:
             failed.append(topic)
     if failed:
         raise click.ClickException(f"failed: {', '.join(failed)}")

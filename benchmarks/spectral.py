@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from timing import compare, report, seconds
+from timing import compare, report, seconds, size
 
 import ssmlib
 from ssmlib.enhancers.modulation.enhancer import CONFIGURATIONS
@@ -10,7 +10,7 @@ from ssmlib.lab import corpus, peers
 
 
 def main() -> None:
-    (mixture,) = corpus().conditions(["WGN"], ["M"], seconds=10)
+    (mixture,) = corpus().conditions(["WGN"], ["M"], seconds=size(10, 1))
     enhance = partial(ssmlib.enhance, mixture.noisy, mixture.rate)
     if package := peers.installed().get("logmmse"):
         theirs = partial(package, mixture.noisy, mixture.rate)

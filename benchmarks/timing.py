@@ -1,7 +1,16 @@
 """What every benchmark shares. Times are CPU seconds of this process, on one core."""
 
+import os
 import time
 from collections.abc import Callable
+from typing import TypeVar
+
+Size = TypeVar("Size")
+
+
+def size(full: Size, tiny: Size) -> Size:
+    """`run.py --tiny` only shows that each benchmark works. Its figures mean nothing."""
+    return tiny if os.environ.get("SSMLIB_TINY") else full
 
 
 def seconds(call: Callable[[], object], budget: float = 0.5, warm_up: bool = True) -> float:
@@ -9,7 +18,7 @@ def seconds(call: Callable[[], object], budget: float = 0.5, warm_up: bool = Tru
     if warm_up:
         call()
     times: list[float] = []
-    while sum(times) < budget and len(times) < 1000:
+    while sum(times) < budget and len(times) < size(1000, 1):
         start = time.process_time()
         call()
         times.append(time.process_time() - start)

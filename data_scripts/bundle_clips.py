@@ -38,7 +38,7 @@ BABBLERS = ("es_MX_f_Allison", "fr_CA_f_June", "it_IT_m_Carlo", "ru_RU_f_Ivrvoic
 
 
 def decode(file: Path) -> np.ndarray:
-    command = ["ffmpeg", "-v", "error", "-i", file, "-f", "f64le", "-ar", str(RATE), "-"]
+    command = ["ffmpeg", "-v", "error", "-i", str(file), "-f", "f64le", "-ar", str(RATE), "-"]
     return np.frombuffer(subprocess.run(command, check=True, capture_output=True).stdout)
 
 

@@ -1,5 +1,6 @@
-"""Redraw docs/before-after.png: python data_scripts/readme_figure.py"""
+"""Redraw docs/before-after.png: python data_scripts/readme_figure.py [PNG]"""
 
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -10,6 +11,7 @@ from ssmlib.lab import corpus, plots
 if __name__ == "__main__":
     [mixture] = corpus().conditions(["FAC"], ["M"], seconds=4)
     signals = {"Noisy": mixture.noisy, "ssmlib.enhance": ssmlib.enhance(mixture.noisy, mixture.rate)}
-    with plt.rc_context(plots.STYLE):
+    with plt.style.context(plots.STYLE):
         picture = plots.png(plots.spectrograms(signals, mixture.rate))
-    (Path(__file__).parents[1] / "docs" / "before-after.png").write_bytes(picture)
+    usual = Path(__file__).parents[1] / "docs" / "before-after.png"
+    Path(sys.argv[1] if sys.argv[1:] else usual).write_bytes(picture)

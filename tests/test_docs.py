@@ -1,5 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import doctest
+import importlib
 import re
 import shlex
 import sys
@@ -16,6 +18,11 @@ from ssmlib.lab import corpus
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+WITH_EXAMPLES = [
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for file in sorted(ROOT.glob("ssmlib/**/*.py"))
+    if b">>> " in file.read_bytes()
+]
 
 
 def blocks(page, language):
@@ -52,6 +59,13 @@ def test_commands(page, recordings):
     assert commands
     for command in commands:
         assert CliRunner().invoke(main, shlex.split(command), catch_exceptions=False).exit_code == 0, command
+
+
+@pytest.mark.parametrize("module", WITH_EXAMPLES)
+def test_docstring_examples(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed, attempted = doctest.testmod(importlib.import_module(module))
+    assert attempted and not failed
 
 
 @pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
