@@ -1,19 +1,22 @@
-"""Start-up, memory and live latency of the default methods. Needs 1.5 GB of temporary disk space."""
+"""Start-up, memory and live latency of the default methods. Needs 200 MB of temporary disk space."""
 
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 import soundfile
 import soxr
-from timing import report
+from timing import report, size
 
 import ssmlib
 from ssmlib._sources import DATA
+from ssmlib._types import Array
 
 # noisereduce imports PyTorch wherever it is installed. Hiding it gives noisereduce its quickest start.
 NOISEREDUCE = """
@@ -26,10 +29,9 @@ soundfile.write(sys.argv[2], noisereduce.reduce_noise(y=audio, sr=rate), rate)
 """
 
 
-def noisy_speech(rate: int, channels: int = 1) -> np.ndarray:
-    """Ten seconds."""
+def noisy_speech(rate: int, channels: int = 1) -> Array:
     speech, own_rate = soundfile.read(DATA / "speech" / "02_male_en.flac")
-    speech = np.resize(soxr.resample(speech, own_rate, rate), 10 * rate) / 2
+    speech = np.resize(soxr.resample(speech, own_rate, rate), size(10, 1) * rate) / 2
     return speech[:, None] + np.random.default_rng(0).normal(0, speech.std() / 2, (len(speech), channels))
 
 
@@ -43,25 +45,41 @@ def process(*arguments: object, **environment: str) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def start_up(source: Path, target: Path) -> None:
-    soundfile.write(source, noisy_speech(16_000), 16_000)
-    ours, theirs = ("-m", "ssmlib", "enhance", source, "-o", target), ("-c", NOISEREDUCE, source, target)
-    first, _ = process(*ours, NUMBA_CACHE_DIR=str(source.parent / "empty cache"))
+def enhance(source: Path) -> tuple[object, ...]:
+    return "-m", "ssmlib", "enhance", source, "-o", source.with_stem("clean"), "--overwrite"
+
+
+def start_up(folder: Path) -> None:
+    soundfile.write(source := folder / "noisy.wav", noisy_speech(16_000), 16_000)
+    commands = enhance(source), ("-c", NOISEREDUCE, source, folder / "theirs.wav")
+    first, _ = process(*commands[0], NUMBA_CACHE_DIR=size(str(folder / "empty cache"), ""))
     report("first run on 10 s, compilation included", first, "s", most=20)
-    own, other = np.min([[process(*command)[0] for command in (ours, theirs)] for _ in range(5)], axis=0)
+    own, other = np.min([[process(*command)[0] for command in commands] for _ in range(size(5, 1))], axis=0)
     report("later runs, the whole process", own, "s")
     report("speed against a noisereduce script", other / own, least=1)
 
 
-def long_files(source: Path, target: Path) -> None:
-    costs, piece = [], noisy_speech(48_000, channels=2)
-    for minutes in (6, 60):
-        with soundfile.SoundFile(source, "w", 48_000, 2) as file:
-            for _ in range(6 * minutes):
-                file.write(piece)
-        costs.append(process("-m", "ssmlib", "enhance", source, "-o", target))
-    (short_time, short_memory), (long_time, long_memory) = costs
-    report("memory for an hour of 48 kHz stereo", long_memory, "MB", most=400)
+def write_m4a(path: Path, piece: Array, repeats: int) -> None:
+    """48 kHz stereo. The piece is encoded once, and its packets are repeated."""
+    frame = av.AudioFrame.from_ndarray(piece.astype(np.float32).reshape(1, -1), "flt", "stereo")
+    frame.sample_rate = 48_000
+    with av.open(path, "w") as file:
+        stream = file.add_stream("aac", 48_000, bit_rate=128_000)
+        encoded = [bytes(packet) for packet in (*stream.encode(frame), *stream.encode(None))]
+        for index in range(repeats * len(piece) // 1024):
+            packet: av.Packet = av.Packet(encoded[index % len(encoded)])
+            packet.stream, packet.time_base = stream, Fraction(1024, 48_000)
+            packet.pts, packet.dts, packet.duration = index, index, 1
+            file.mux(packet)
+
+
+def long_files(folder: Path) -> None:
+    costs, source = [], folder / "noisy.m4a"
+    for repeats in size((1, 36, 360), (1, 1, 2)):  # the first run compiles, which takes memory of its own
+        write_m4a(source, noisy_speech(48_000, channels=2), repeats)
+        costs.append(process(*enhance(source)))
+    _, (short_time, short_memory), (long_time, long_memory) = costs
+    report("memory for an hour of 48 kHz stereo M4A", long_memory, "MB", most=400)
     report("that, over the memory for six minutes", long_memory / short_memory, most=1.1)
     report("time for the hour", long_time, "s")
     report("that, over the time for six minutes", long_time / short_time, most=11)
@@ -84,6 +102,6 @@ def live(rate: int) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for measure in (start_up, long_files):  # first: a child's peak memory starts from this process's
-            measure(Path(folder, "noisy.wav"), Path(folder, "clean.wav"))
+            measure(Path(folder))
     for rate in (16_000, 48_000):
         live(rate)

@@ -30,6 +30,12 @@ Which method?
 `ssmlib methods` lists them all, with their delay and speed."""
 
 
+def _checked_track(context: click.Context, option: click.Parameter, track: str | None) -> str | None:
+    if track not in (None, "all") and not (track and track.isdecimal() and int(track)):
+        raise click.BadParameter("give a number from 1, or all")
+    return track
+
+
 class _Commands(click.Group):
     """Turns a refusal into one line and a non-zero exit."""
 
@@ -64,27 +70,61 @@ def main() -> None:
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For the particle filters.")
 @_JOBS
 @click.option("--plot", is_flag=True, help="Save before and after spectrograms beside each output, as PNG.")
+@click.option(
+    "--keep",
+    multiple=True,
+    metavar="START-END",
+    help="Leave this stretch untouched, such as 0-12.5 or 1:30-2:00; may be repeated.",
+)
+@click.option(
+    "--track",
+    callback=_checked_track,
+    metavar="N|all",
+    help="The audio track to clean, from 1. Others are copied. [default: the one that plays]",
+)
+@click.option(
+    "--bitrate",
+    type=click.FloatRange(min=1),
+    metavar="KBPS",
+    help="For a lossy output. [default: a lossy input's own, or else 96 for each channel]",
+)
+@click.option("--float", "as_float", is_flag=True, help="Write floating-point samples, which cannot clip.")
+@click.option("--overwrite", is_flag=True, help="Replace outputs and plots that already exist.")
 def enhance(
     inputs: tuple[Path, ...],
     output: str,
     settings: tuple[str, ...],
     jobs: int | None,
     plot: bool,
-    **options: Any,
+    keep: tuple[str, ...],
+    track: str | None,
+    bitrate: float | None,
+    as_float: bool,
+    overwrite: bool,
+    **method: Any,
 ) -> None:
-    """Enhance files, folders, or - for a WAV pipe.
+    """Enhance audio or video files, folders, or - for a WAV pipe.
 
-    The output keeps the rate, the length, the channels and, where it can, the sample format.
+    The output keeps the length, the timing and the channels. Where it can, it also keeps the rate, the
+    sample format, the picture, the timecode, markers and tags.
     """
     gc.disable()  # searching numba's modules for garbage would take a quarter of a short run
     from ssmlib.adapter.choice import parse_setting
-    from ssmlib.commands.enhance import plan, run
+    from ssmlib.commands.enhance import Choices, run
+    from ssmlib.commands.keep import parse_stretch
+    from ssmlib.commands.plan import plan
 
     gc.freeze()
     gc.enable()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unfinished files are removed
-    work = plan(inputs, output, plot)
-    if failed := run(work, jobs, settings=dict(map(parse_setting, settings)), **options):
+    for name in ("SIGTERM", "SIGHUP"):  # so that unfinished files are removed; nohup is respected
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    method["settings"] = dict(map(parse_setting, settings))
+    choices = Choices(method, [*map(parse_stretch, keep)], track, bitrate, as_float, overwrite)
+    work, notes = plan(inputs, output, plot, overwrite)
+    for note in notes:
+        click.echo(note, err=True)
+    if failed := run(work, jobs, choices):
         if len(work) > 1:
             click.echo(f"{failed} of {len(work)} files failed.", err=True)
         sys.exit(1)

@@ -56,6 +56,7 @@ def enhance(tmp_path):
 
     def run(cache, output="out.wav", **environment):
         command = [sys.executable, "-m", "ssmlib", "enhance", "in.wav", "-o", output, "--method", "lmmse"]
+        (tmp_path / output).unlink(missing_ok=True)
         environment = os.environ | {"SSMLIB_CACHE": str(cache), "NUMBA_CACHE_DIR": "", **environment}
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr

@@ -37,5 +37,5 @@ def spawn():
     """Start `ssmlib` as a process of its own."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     return lambda *arguments, **options: subprocess.Popen(
-        [sys.executable, "-m", "ssmlib", *arguments], **pipes, **options
+        [sys.executable, "-m", "ssmlib", *arguments], **pipes | options
     )

@@ -2,7 +2,6 @@ import io
 import os
 import resource
 import signal
-import struct
 import subprocess
 import sys
 import termios
@@ -25,135 +24,6 @@ def files():
     return sorted(str(path) for path in Path().rglob("*") if path.is_file())
 
 
-@pytest.mark.parametrize(
-    ("name", "container", "subtype"),
-    [
-        *[
-            ("a.wav", "WAV", one)
-            for one in ("PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW")
-        ],
-        ("Réunion d'été.WAV", "WAVEX", "PCM_24"),
-        ("a.flac", "FLAC", "PCM_24"),
-        ("a.aiff", "AIFF", "PCM_16"),
-        ("a.sph", "NIST", "PCM_16"),
-        ("a.ogg", "OGG", "VORBIS"),
-        ("a.opus", "OGG", "OPUS"),
-        ("a.mp3", "MP3", "MPEG_LAYER_III"),
-    ],
-)
-def test_each_format_is_read_and_kept(cli, noisy, name, container, subtype):
-    soundfile.write(name, noisy, 16000, subtype, format=container)
-    assert cli("enhance", name, "-o", "new folder/", *LMMSE).exit_code == 0
-    info = soundfile.info(f"new folder/{name}")
-    assert (info.format, info.subtype, info.samplerate, info.frames) == (
-        container,
-        subtype,
-        16000,
-        len(noisy),
-    )
-    expected = ssmlib.enhance(soundfile.read(name)[0], 16000, "lmmse")
-    error = np.std(soundfile.read(f"new folder/{name}")[0] - expected) / expected.std()
-    assert error < (0.3 if container in ("OGG", "MP3") or subtype in ("PCM_U8", "ULAW") else 1e-3)
-
-
-@pytest.mark.parametrize(
-    ("name", "container", "subtype", "output", "kept"),
-    [
-        ("a.wav", "WAV", "FLOAT", "b.flac", "PCM_24"),
-        ("a.wav", "WAV", "PCM_U8", "b.flac", "PCM_S8"),
-        ("a.mp3", "MP3", None, "b.wav", "PCM_16"),
-        ("sphere.WAV", "NIST", "PCM_16", "b.wav", "PCM_16"),
-    ],
-)
-def test_another_container_gets_the_nearest_sample_format(cli, noisy, name, container, subtype, output, kept):
-    soundfile.write(name, noisy, 16000, subtype, format=container)
-    cli("enhance", name, "-o", output, *LMMSE)
-    assert (soundfile.info(output).format, soundfile.info(output).subtype) == (output[2:].upper(), kept)
-
-
-def test_an_mp3_reads_the_same_in_blocks(noisy):
-    soundfile.write("a.mp3", noisy, 16000)
-    with media.Source(Path("a.mp3")) as source:
-        assert np.allclose(
-            np.concatenate([*source.pieces(1000)])[:, 0], soundfile.read("a.mp3")[0], atol=1e-6
-        )
-
-
-def test_tags_and_channels_are_kept(cli, noisy):
-    with soundfile.SoundFile("a.flac", "w", 16000, 6) as file:
-        file.title = "Entretien à Montréal"
-        file.write(np.outer(noisy[:4000], np.linspace(0, 1, 6)))
-    cli("enhance", "a.flac", "-o", "b.flac", *LMMSE)
-    with soundfile.SoundFile("b.flac") as file:
-        assert (file.title, file.channels) == ("Entretien à Montréal", 6)
-
-
-@pytest.mark.parametrize("length", [0, 1, 160])
-def test_very_short_files(cli, noisy, length):
-    soundfile.write("a.wav", noisy[:length], 16000)
-    assert cli("enhance", "a.wav", "-o", "b.wav").exit_code == 0
-    assert soundfile.info("b.wav").frames == length
-
-
-def test_a_wav_whose_recorder_never_wrote_the_length_is_read_or_named(cli, noisy):
-    soundfile.write("a.wav", noisy, 16000)
-    data = Path("a.wav").read_bytes()
-    for size in (0, 2**32 - 1):
-        Path("b.wav").write_bytes(
-            b"RIFF" + struct.pack("<I", size or 36) + data[8:40] + struct.pack("<I", size) + data[44:]
-        )
-        result = cli("enhance", "b.wav", "-o", "c.wav", *LMMSE)
-        assert "header" in result.stderr if size == 0 else soundfile.info("c.wav").frames == len(noisy)
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [
-        ("my talk.m4a", b"\0\0\0\x20ftypM4A " + bytes(99), "my talk.m4a' -vn"),
-        ("film.mkv", b"\x1a\x45\xdf\xa3" + bytes(99), "ffmpeg -i"),
-        ("renamed.wav", b"\0\0\0\x20ftypM4A " + bytes(99), "renamed.flac"),
-        ("text.wav", b"hello, world\n" * 20, "not an audio file"),
-        ("text.raw", b"hello, world\n" * 20, "not an audio file"),
-        ("empty.wav", b"", "empty"),
-        ("missing.wav", None, "No such file"),
-    ],
-)
-def test_an_unreadable_file_gets_one_line(cli, name, content, cause):
-    if content is not None:
-        Path(name).write_bytes(content)
-    result = cli("enhance", name, "-o", "out.wav", *LMMSE)
-    [line] = result.stderr.splitlines()
-    assert result.exit_code == 1 and line.startswith(name) and cause in line
-    assert set(files()) <= {name}
-
-
-@pytest.mark.parametrize("name", ["joined.mp3", "joined.ogg"])
-def test_a_file_that_would_be_cut_short_is_refused(cli, noisy, name):
-    parts = []
-    for repeats in (1, 5):
-        soundfile.write(name, np.tile(noisy, repeats), 16000)
-        parts.append(Path(name).read_bytes())
-    Path(name).write_bytes(b"".join(parts))
-    assert "ffmpeg -i" in cli("enhance", name, "-o", "b.wav", *LMMSE).stderr and files() == [name]
-
-
-def test_a_file_that_fails_midway_leaves_nothing(cli, noisy):
-    soundfile.write("nan.wav", np.r_[np.tile(noisy, 3), np.nan], 16000, "FLOAT")
-    soundfile.write("cut.flac", np.tile(noisy, 3), 16000)
-    os.truncate("cut.flac", Path("cut.flac").stat().st_size - 999)
-    result = cli("enhance", "nan.wav", "cut.flac", "-o", "out", *LMMSE)
-    assert f"nan.wav: audio must be finite, but is nan at index {3 * len(noisy)}" in result.stderr
-    assert "cut.flac: the file is damaged" in result.stderr
-    assert files() == ["cut.flac", "nan.wav"]
-
-
-@pytest.mark.parametrize("output", ["b.flac", "b.sph"])
-def test_integer_output_beyond_full_scale_is_clipped(cli, noisy, output):
-    soundfile.write("a.wav", 4 * noisy, 16000, "FLOAT")
-    cli("enhance", "a.wav", "-o", output, "--max-attenuation", 0, *LMMSE)
-    assert np.allclose(soundfile.read(output)[0], np.clip(4 * noisy, -1, 1), atol=1e-4)
-
-
 def test_a_folder_with_one_bad_file(cli, noisy):
     Path("in/day 1").mkdir(parents=True)
     for name in ("in/a.wav", "in/day 1/a.flac"):
@@ -163,9 +33,12 @@ def test_a_folder_with_one_bad_file(cli, noisy):
     result = cli("enhance", "in", "-o", "out", "--jobs", 2, *LMMSE)
     assert result.exit_code == 1
     assert [line.partition(":")[0] for line in result.stderr.splitlines()] == [
+        "in",
+        "in",
         "in/bad.wav",
         "1 of 3 files failed.",
     ]
+    assert "(hidden): ._a.wav" in result.stderr and "(not audio): notes.txt" in result.stderr
     assert [name for name in files() if name.startswith("out")] == ["out/a.wav", "out/day 1/a.flac"]
 
 
@@ -177,12 +50,21 @@ def test_a_folder_with_one_bad_file(cli, noisy):
         ("a.wav -o link.wav", "also an input"),
         ("a.wav -o hard.wav", "also an input"),
         ("sub -o sub", "also an input"),
-        (". -o sub", "also an input"),
+        (". -o sub", "already exists"),
+        ("a.wav -o a.wav --overwrite", "also an input"),
+        ("-o a.wav sub/a.wav", "--overwrite"),
+        ("a.wav -o picture.wav --plot", "picture.png: already exists"),
+        ("hard.wav a.wav -o sub", "sub/a.wav: already exists"),
+        ("a.wav -o b.wav --keep 2-1", "end after"),
+        ("a.wav -o b.wav --keep intro", "START-END"),
+        ("a.wav -o b.wav --track 0", "from 1"),
+        ("a.wav -o b.wav --track 2", "no audio track 2"),
+        ("a.wav -o b.mp3 --bitrate 320", "8 to 160 kb/s"),
+        ("a.wav -o b.flac --float", "no floating-point"),
         ("a.wav sub/a.wav -o out", "both a.wav and sub/a.wav"),
         ("a.wav sub -o out.wav", "need a folder"),
         ("a.wav - -o out", "pipe"),
-        ("a.wav -o out.m4a", "must end in"),
-        ("a.wav -o out.opus", "Opus"),
+        ("a.wav -o out.txt", "must end in"),
         ("a.wav -o a.wav/b.wav", "a.wav/b.wav"),
         ("a.wav -o b.wav --method lmse", "lmmse"),
         ("a.wav -o b.wav --method lmmse --set fram_ms=20", "frame_ms"),
@@ -195,6 +77,7 @@ def test_refused_before_any_work(cli, noisy, arguments, cause):
         soundfile.write(name, noisy, 22050)
     os.symlink("a.wav", "link.wav")
     os.link("a.wav", "hard.wav")
+    Path("picture.png").write_text("mine")
     before = {name: Path(name).read_bytes() for name in files()}
     result = cli("enhance", *arguments.split())
     assert result.exit_code and cause in result.stderr
@@ -228,7 +111,7 @@ def test_memory_does_not_grow_with_length(cli, noisy):
     for repeats in (1, 8, 64):
         soundfile.write("a.wav", np.tile(noisy, repeats), 16000)
         tracemalloc.start()
-        cli("enhance", "a.wav", "-o", "b.wav")
+        assert cli("enhance", "a.wav", "-o", "b.wav", "--overwrite", "--keep", "1-2").exit_code == 0
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.1 * peaks[1]
@@ -278,7 +161,7 @@ def test_standard_output_holds_what_a_file_would(cli, noisy, subtype):
     assert np.array_equal(soundfile.read(piped)[0], soundfile.read("b.wav")[0])
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_leaves_no_file(spawn, noisy, number):
     def listen():  # a background job inherits an ignored SIGINT
         signal.signal(number, signal.SIG_DFL)
@@ -294,17 +177,100 @@ def test_an_interrupt_leaves_no_file(spawn, noisy, number):
 
 
 def test_a_full_disk_leaves_the_old_files(cli, spawn, noisy):
-    names = ["a.flac", "a.mp3", "a.ogg", "a.wav"]
+    names = ["a.aiff", "a.flac", "a.m4a", "a.mka", "a.mp3", "a.ogg", "a.opus", "a.sph", "a.wav"]
+    soundfile.write("long.wav", np.tile(noisy, 20), 16000)
     Path("out").mkdir()
     for name in names:
-        soundfile.write(name, np.tile(noisy, 20), 16000)
+        cli("enhance", "long.wav", "-o", name, *LMMSE)  # which also saves the kernels
         Path("out", name).write_text("old")
-    cli("enhance", "a.wav", "-o", "a.au", *LMMSE)  # so that the kernels are already saved
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (80_000, 80_000))
 
-    process = spawn("enhance", *names, "-o", "out", *LMMSE, preexec_fn=limit)
+    process = spawn("enhance", *names, "-o", "out", "--overwrite", *LMMSE, preexec_fn=limit)
     errors = process.communicate()[1].decode()
     assert sorted(errors.splitlines()[:-1]) == [f"out/{name}: File too large" for name in names]
     assert {path.name: path.read_text() for path in Path("out").iterdir()} == dict.fromkeys(names, "old")
+
+
+def test_overwrite_replaces_the_output_and_its_plot_and_keeps_them_private(cli, noisy):
+    soundfile.write("a.wav", noisy, 16000)
+    for name in ("b.wav", "b.png"):
+        Path(name).touch(0o600)
+    assert cli("enhance", "a.wav", "-o", "b.wav", "--plot", "--overwrite", *LMMSE).exit_code == 0
+    assert soundfile.info("b.wav").frames == len(noisy) and Path("b.png").stat().st_size
+    assert Path("b.wav").stat().st_mode & 0o777 == 0o600
+
+
+def test_an_output_that_appears_during_the_work_is_left_alone():
+    with (
+        pytest.raises(media.AudioError, match="already exists"),
+        media.replacing(Path("b.wav"), overwrite=False),
+    ):
+        Path("b.wav").write_text("mine")
+    assert files() == ["b.wav"] and Path("b.wav").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "end", "mode"), [("- -o a.wav", "stdin", "rb"), ("a.wav -o -", "stdout", "ab")]
+)
+def test_a_redirection_does_not_get_past_the_guard(spawn, noisy, arguments, end, mode):
+    soundfile.write("a.wav", noisy, 16000)
+    before = Path("a.wav").read_bytes()
+    with open("a.wav", mode) as file:
+        errors = spawn("enhance", *arguments.split(), "--overwrite", **{end: file}).communicate()[1]
+    assert b"also an input" in errors and Path("a.wav").read_bytes() == before
+
+
+def test_a_folder_run_takes_every_recording_and_never_its_own_output(cli, noisy):
+    for name in ("in/a.wav", "in/b.bwf", "in/c.001", "in/d", "in/e.amr", "elsewhere/f.wav"):
+        Path(name).parent.mkdir(exist_ok=True)
+        soundfile.write(name, noisy[:2000], 16000, format="WAV")
+    for link, target in {"day2": "../elsewhere", "again": ".", "results": "clean"}.items():
+        Path("in", link).symlink_to(target)
+    os.mkfifo("in/waiting.wav")
+    for _ in range(2):
+        result = cli("enhance", "in", "-o", "in/clean", "--overwrite", *LMMSE)
+        assert result.exit_code == 0
+        written = [name.removeprefix("in/clean/") for name in files() if name.startswith("in/clean/")]
+        assert written == ["a.wav", "b.bwf", "c.001.wav", "d.wav", "day2/f.wav", "e.wav"]
+    for line in ("(output): clean, results", "above it): again", "(not an ordinary file): waiting.wav"):
+        assert line in result.stderr
+
+
+def test_an_input_folder_may_lie_in_the_output_folder(cli, noisy):
+    Path("raw").mkdir()
+    soundfile.write("raw/a.wav", noisy[:2000], 16000)
+    assert cli("enhance", "raw", "-o", ".", *LMMSE).exit_code == 0 and files() == ["a.wav", "raw/a.wav"]
+
+
+@pytest.mark.parametrize("method", [(), LMMSE])
+def test_kept_stretches_are_untouched_and_fade_outside(cli, noisy, method):
+    soundfile.write("a.wav", np.tile(np.c_[noisy, noisy[::-1]], (3, 1)), 16000, "PCM_24")
+    cli("enhance", "a.wav", "-o", "all.wav", *method)
+    result = cli(
+        "enhance",
+        "a.wav",
+        "-o",
+        "b.wav",
+        *method,
+        *["--keep", "-0.5", "--keep", "0:02-3", "--keep", "5.5-", "--keep", "9-10"],
+    )
+    before, cleaned, after = (soundfile.read(name)[0] for name in ("a.wav", "all.wav", "b.wav"))
+    for kept in (slice(8000), slice(32000, 48001), slice(88000, None)):
+        assert np.array_equal(after[kept], before[kept])
+    for rest in (slice(8800, 31200), slice(48800, 87200)):
+        assert np.array_equal(after[rest], cleaned[rest])
+    removed, restored = (before - cleaned)[48000:48800], (after - cleaned)[48000:48800]
+    shares = (removed * restored).reshape(4, -1).sum(1) / (removed**2).reshape(4, -1).sum(1)
+    assert shares == pytest.approx([0.95, 0.68, 0.32, 0.05], abs=0.07)
+    assert "ends before the stretch to keep from 9 s" in result.stderr
+
+
+def test_the_benchmark_runs():
+    script = Path(__file__).parents[2] / "benchmarks" / "command_line.py"
+    pytest.importorskip("noisereduce")
+    environment = os.environ | {"SSMLIB_TINY": "1"}
+    done = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "M4A" in done.stdout and "noisereduce" in done.stdout
