@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ssmlib._sources import DATA
-from ssmlib.lab import corpus, development, published
+from ssmlib.lab import average, corpus, development, gains, published, run
 from ssmlib.lab.corpora import downloads
 from ssmlib.lab.corpora.development_set import NOISES, talkers
 from ssmlib.lab.corpora.editing import loop
@@ -82,6 +82,54 @@ def test_own_pairs_are_matched_by_name(tmp_path, mixtures):
     assert snr(pair) == pytest.approx(snr(mixtures[1]), abs=0.01)
     write(tmp_path, {"noisy/b.wav": (mixtures[1].noisy, 16_000)})
     with pytest.raises(ValueError, match=r"b\.wav has no partner"):
+        corpus(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "names", [["CAR"], ["a", "b", "CAR", "z"], ["car", "fan"], ["WGN", "F16", "CAF", "a"]]
+)
+def test_a_noise_named_after_a_role_plays_it_and_none_is_replaced(tmp_path, names):
+    hertz = {name: 500 * (index + 1) for index, name in enumerate(names)}
+    tones = {
+        f"noise/{n}.WAV": (np.sin(np.arange(16_000) * np.pi * f / 8000) / 2, 16_000) for n, f in hertz.items()
+    }
+    write(tmp_path, {"speech/one.wav": (corpus().sentence(0), 16_000), **tones})
+    own = corpus(tmp_path)
+
+    def pitch(noise):
+        return abs(np.fft.rfft(noise[:16_000])).argmax()
+
+    assert {clip.tags["noise_name"]: pitch(clip.noise) for clip in own.clips(len(names) + 1)[1:]} == hertz
+    assert all(
+        pitch(own.noise(name.upper(), 16_000)) == hertz[name] for name in names if name.upper() in own.roles
+    )
+
+
+@pytest.mark.parametrize("extra", [(0, 7), (7, 0), (300, 500)])
+@pytest.mark.parametrize("longer", ["clean", "noisy"])
+def test_a_pair_may_differ_by_a_few_samples_at_either_end(tmp_path, mixtures, longer, extra):
+    parts = {"clean": mixtures[0].clean, "noisy": mixtures[0].noisy}
+    parts[longer] = np.pad(parts[longer], extra)
+    write(tmp_path, {f"{name}/a.wav": (samples, 16_000) for name, samples in parts.items()})
+    (pair,) = corpus(tmp_path).clips(1)
+    assert pair.noise == pytest.approx(mixtures[0].noise, abs=1e-4)
+    write(tmp_path, {f"{longer}/a.wav": (np.pad(parts[longer], (0, 1600)), 16_000)})
+    with pytest.raises(ValueError, match="differ in length"):
+        corpus(tmp_path).verify()
+
+
+def test_dns_names_pair_by_file_id_and_average_needs_no_tags(tmp_path, mixtures, results_cache):
+    for number, prefix, mixture in (
+        (1, "clnsp9_fan_snr0", mixtures[0]),
+        (11, "clnsp1_bus_snr9", mixtures[1]),
+    ):
+        write(tmp_path, {f"clean/clean_fileid_{number}.wav": (mixture.clean / number, 16_000)})
+        write(tmp_path, {f"noisy/{prefix}_fileid_{number}.wav": (mixture.noisy / number, 16_000)})
+    means = average(run(["specsub"], corpus(tmp_path).clips(2), measures=["snr"]))
+    assert means.snr["Noisy"] == pytest.approx((snr(mixtures[0]) + snr(mixtures[1])) / 2, abs=0.01)
+    assert list(gains(means).index) == ["specsub"]
+    write(tmp_path, {"clean/other_fileid_1.wav": (mixtures[0].clean, 16_000)})
+    with pytest.raises(ValueError, match=r"fileid_1\.wav has no partner.* or more than one"):
         corpus(tmp_path)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +26,7 @@ INPUT_SNRS = {  # dB at each level, from §2.2 of the thesis
 }
 WHITE, COLOURED = ("WGN",), ("CAF", "FAC", "MIL", "CAR")
 PASSAGE_SECONDS = 30.0
+PAIR_SLACK_SECONDS = 0.1
 CLIP_SNRS = (5, 0, 10, -5, 15)
 THESIS_SENTENCES = (
     "dr1-fvmh0/sa1",
@@ -141,9 +143,11 @@ class Corpus:
 def _pair(files: tuple[Path, Path], rate: int, **tags: object) -> Mixture:
     clean_file, noisy_file = files
     clean, noisy = read(clean_file, rate), read(noisy_file, rate)
-    if abs(len(clean) - len(noisy)) > 1:  # resampling may round two rates differently
-        raise ValueError(f"{clean_file} and {noisy_file} differ in length")
-    clean, noisy = clean[: len(noisy)], noisy[: len(clean)]
+    shorter, longer = sorted((clean, noisy), key=len)
+    if len(longer) - len(shorter) > PAIR_SLACK_SECONDS * rate:
+        raise ValueError(f"{clean_file} and {noisy_file} differ in length by over {PAIR_SLACK_SECONDS} s")
+    start = np.correlate(longer, shorter).argmax()  # the extra samples may be at either end
+    clean, noisy = (x if x is shorter else x[start : start + len(shorter)] for x in (clean, noisy))
     return Mixture(clean, noisy - clean, rate, noisy_file.name, tags)
 
 
@@ -168,8 +172,12 @@ def _generated(noise: Callable[[int, int, np.random.Generator], Array]) -> Sourc
 
 
 def _roles(white: str, *others: str) -> dict[str, str]:
-    cast = dict(zip(COLOURED, itertools.cycle(others), strict=False))
-    return {"WGN": white, **cast, "F16": cast["MIL"], "FAC1": cast["FAC"]}
+    """A noise that is named after a role plays it. The rest take the other roles in turn."""
+    names = {name.upper(): name for name in sorted(others, reverse=True)}  # CAR before car
+    named = {role: names[role] for role in (*INPUT_SNRS, "F16", "FAC1") if role in names}
+    rest = itertools.cycle([name for name in others if name not in named.values()] or others)
+    cast = {role: named.get(role) or next(rest) for role in COLOURED}
+    return {"WGN": white, **cast, "F16": cast["MIL"], "FAC1": cast["FAC"]} | named
 
 
 def _bundled() -> Corpus:
@@ -214,13 +222,22 @@ def _audio_files(folder: Path) -> dict[str, Path]:
     return files
 
 
+def _pairs(clean: dict[str, Path], noisy: dict[str, Path]) -> list[tuple[Path, Path]]:
+    """By name, or else by the `fileid_N` that ends a name in the DNS Challenge's sets."""
+    by_id: dict[str, list[Path]] = {}
+    ids = {name: re.sub(r"[^/]*(fileid_\d+)$", r"\1", name) for name in clean | noisy}
+    for name, file in clean.items():
+        by_id.setdefault(ids[name], []).append(file)
+    partners = {file: [clean[n]] if n in clean else by_id.get(ids[n], []) for n, file in noisy.items()}
+    pairs = [(found[0], file) for file, found in partners.items() if len(found) == 1]
+    if unpaired := {*clean.values(), *noisy.values()}.difference(*pairs):
+        raise ValueError(f"{min(unpaired)} has no partner in clean/ and noisy/, or more than one")
+    return pairs
+
+
 def _own(folder: Path) -> Corpus:
-    speech, noise, clean, noisy = (
-        _audio_files(folder / name) for name in ("speech", "noise", "clean", "noisy")
-    )
-    if unpaired := sorted(clean.keys() ^ noisy.keys()):
-        raise ValueError(f"{(clean | noisy)[unpaired[0]]} has no partner in clean/ and noisy/")
-    pairs = [(clean[name], noisy[name]) for name in clean]
+    speech, noise, clean, noisy = (_audio_files(folder / n) for n in ("speech", "noise", "clean", "noisy"))
+    pairs = _pairs(clean, noisy)
     if not (pairs or (speech and noise)):
         raise ValueError(
             "data must be bundled, thesis, or a folder with audio in speech/ and noise/, or in clean/ and "
@@ -231,7 +248,7 @@ def _own(folder: Path) -> Corpus:
         return Corpus(folder.resolve().name, 16_000, sentences, _bundled().noises, _bundled().roles, pairs)
     noises = {"generated white": _generated(synthetic.white)}
     noises |= {name: _recording(file) for name, file in noise.items()}
-    return Corpus(folder.resolve().name, 16_000, sentences, noises, _roles(*noises), pairs)
+    return Corpus(folder.resolve().name, 16_000, sentences, noises, _roles("generated white", *noise), pairs)
 
 
 def corpus(data: str | Path = "bundled") -> Corpus:

@@ -20,8 +20,10 @@ def average(results: pd.DataFrame, by: str | Sequence[str] | None = "range") -> 
     """Mean scores, indexed by the tags in `by` and then by method.
 
     `range` gives the VL/L and M/H averages, `condition` one block for each of L-WGN, H-CAF and so on, and
-    None one row for each method. A missing score leaves its mean missing.
+    None one row for each method, as does `range` for mixtures that have none.
+    A missing score leaves its mean missing.
     """
+    by = None if by == "range" and by not in results else by
     keys = [by] if isinstance(by, str) else list(by or ())
     table = results.groupby([*keys, "method"], sort=False)[measures_in(results)].mean(skipna=False)
     table.attrs = dict(results.attrs)
