@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ssmlib.lab.book.folders import COMMITTED
-from ssmlib.lab.experiments.cache import write_at_once
+from ssmlib.lab.book.folders import COMMITTED, write
 
 
 @dataclass
@@ -37,16 +36,16 @@ class Record:
 
     def save(self, folder: Path) -> None:
         text = json.dumps(asdict(self), indent=1, ensure_ascii=False)
-        write_at_once(folder / f"{self.chapter}.json", f"{text}\n".encode())
+        write(folder / f"{self.chapter}.json", f"{text}\n".encode())
 
 
 def read_records(folder: Path) -> dict[str, Record]:
     """By chapter."""
     records = {}
     for file in sorted(folder.glob("*.json")):
-        with suppress(FileNotFoundError):  # its chapter has just started again
+        with suppress(OSError, ValueError, TypeError):  # the user's, or its chapter has just started again
             records[file.stem] = Record(**json.loads(file.read_bytes()))
-    return records
+    return {name: record for name, record in records.items() if record.chapter == name}
 
 
 def finished_records(out: Path) -> dict[str, Record]:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from ssmlib._types import Array
 from ssmlib.enhancers.base import require
-from ssmlib.lab.book import diagrams, plots, published, tables
+from ssmlib.lab.book import diagrams, folders, plots, published, tables
 from ssmlib.lab.book.ledger import Record
 from ssmlib.lab.corpora.recordings import Corpus
 
@@ -54,8 +54,7 @@ class Page:
         """Show a figure and save it as PNG."""
         name, image = self._anchor(name, caption, source), plots.png(figure)
         file = self._out / "figures" / self._record.chapter / f"{name}.png"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(image)
+        folders.write(file, image)
         display({"image/png": image}, metadata={"ssmlib": {"figure": file.name}}, raw=True)
         _show_caption(_headline(caption, source), self._circumstances(sizes))
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ssmlib._csv import inert
-from ssmlib.lab.book import published
+from ssmlib.lab.book import folders, published
 
 HEADINGS = {
     **{name: name.upper() for name in ("snr", "asnr", "csii", "wpesq", "stoi", "llr", "wss", "bsd", "cd")},
@@ -120,5 +120,4 @@ def to_markdown(frame: pd.DataFrame, digits: Digits) -> str:
 def write_csv(frame: pd.DataFrame, file: Path) -> None:
     flat = frame.reset_index(drop=frame.index.names == [None] and isinstance(frame.index, pd.RangeIndex))
     flat = flat.map(lambda value: inert(value) if isinstance(value, str) else value)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    flat.to_csv(file, index=False, float_format="%.5g")
+    folders.write(file, flat.to_csv(index=False, float_format="%.5g").encode())

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 import tempfile
 import time
@@ -20,7 +19,7 @@ import papermill
 from tqdm import tqdm
 
 from ssmlib.enhancers.base import require, require_choice
-from ssmlib.lab.book.folders import DEFAULT_OUT, NOTEBOOKS, claim_folder
+from ssmlib.lab.book import folders
 from ssmlib.lab.book.ledger import read_records
 from ssmlib.lab.book.profiles import PROFILES
 from ssmlib.lab.corpora.recordings import corpus
@@ -28,7 +27,7 @@ from ssmlib.lab.experiments.jobs import connect
 from ssmlib.lab.experiments.methods import configured
 from ssmlib.lab.report import notebooks as book
 from ssmlib.lab.report.estimate import announcement
-from ssmlib.lab.report.export import EXPORTED, export_chapter
+from ssmlib.lab.report.export import export_chapter
 from ssmlib.lab.report.pages import title
 from ssmlib.lab.report.provenance import ONE_THREAD, provenance
 from ssmlib.lab.report.site import build_site
@@ -53,10 +52,7 @@ def _execute(file: Path, parameters: dict[str, str], out: Path, export: Path | N
     """Run one chapter; return what went wrong, if anything did."""
     record_file, executed = out / "records" / f"{file.stem}.json", out / "executed" / file.name
     failed, start, circumstances = executed.with_suffix(".failed"), time.perf_counter(), provenance()
-    for stale in (out / "tables" / file.stem, out / "figures" / file.stem):
-        shutil.rmtree(stale, ignore_errors=True)
-    for stale in (record_file, executed, failed):
-        stale.unlink(missing_ok=True)
+    folders.remove(record_file, executed, failed, out / "tables" / file.stem, out / "figures" / file.stem)
     try:
         notebook = papermill.execute_notebook(
             book.read(file),
@@ -70,11 +66,11 @@ def _execute(file: Path, parameters: dict[str, str], out: Path, export: Path | N
             extra_arguments=["--log-level=CRITICAL", "--HistoryManager.enabled=False"],
         )
     except papermill.PapermillExecutionError as error:
-        failed.write_text(re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback)), encoding="utf-8")
+        folders.write(failed, re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback)).encode())
         return f"{file.stem} failed in cell {error.exec_count}: {error.ename}: {error.evalue} (see {failed})"
     except RuntimeError as error:  # the kernel died
         return f"{file.stem} failed: {error}"
-    nbformat.write(notebook, executed)
+    folders.write(executed, nbformat.writes(notebook).encode())
     if record := read_records(record_file.parent).get(file.stem):
         record.title = title(notebook) or file.stem
         record.provenance = circumstances | {"wall_seconds": round(time.perf_counter() - start)}
@@ -115,7 +111,7 @@ def report(
     *,
     only: Sequence[str] = (),
     notebooks: Path | None = None,
-    out: Path = DEFAULT_OUT,
+    out: Path = folders.DEFAULT_OUT,
     jobs: int | None = None,
     scheduler: str | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -128,7 +124,7 @@ def report(
     """
     require_choice("profile", profile, PROFILES)
     require(jobs is None or jobs > 0, f"jobs must be 1 or more, not {jobs}")
-    files = book.chapters((notebooks or NOTEBOOKS).resolve(), only)
+    files = book.chapters((notebooks or folders.NOTEBOOKS).resolve(), only)
     configured(settings or {})
     if profile == "published":
         print(announcement(file.stem for file in files), flush=True)
@@ -139,11 +135,19 @@ def report(
     parameters = {"profile": profile, "data": str(Path(data).resolve() if own_data else data)}
     for file in files:
         _takes_parameters(file, parameters)
-    out, export = claim_folder(out), export and claim_folder(export, EXPORTED)
-    for name in ("executed", "records", "tables", "figures"):
-        if not only:
-            shutil.rmtree(out / name, ignore_errors=True)
-        (out / name).mkdir(exist_ok=True)
+    require(
+        not any(files[0].is_relative_to((out / name).resolve()) for name in folders.OUTPUTS),
+        f"a report writes to {files[0].parent}: copy the notebooks elsewhere, or choose another --out",
+    )
+    out, export = (
+        folders.claim_folder(out),
+        export and folders.claim_folder(export, ("figures", "records", "tables")),
+    )
+    folders.require_free(*(out / "executed" / file.name for file in files))
+    if export:
+        folders.require_free(export / "README.md", *(export / f"{file.stem}.md" for file in files))
+    if not only:
+        folders.remove(*(out / name for name in ("executed", "records", "tables", "figures")))
 
     # Starting workers would cost more than quick jobs save, so there the chapters share the cores.
     jobs = jobs or joblib.cpu_count()
@@ -158,4 +162,7 @@ def report(
         os.environ["SSMLIB_PROGRESS"] = progress
         if failures := _execute_all(files, side_by_side, execute, Path(progress)):
             raise ChapterError(failures)
-    return build_site(out)
+    front_page = build_site(out)
+    for folder in {out, export or out}:
+        folders.tidy(folder)
+    return front_page

@@ -1,17 +1,15 @@
 """Writes a run to a folder fit to commit: Markdown, figures, CSV and provenance, with no audio."""
 
 import re
-import shutil
 import threading
 from pathlib import Path
 from typing import Any
 
-from ssmlib.lab.book import tables
+from ssmlib.lab.book import folders, tables
 from ssmlib.lab.book.ledger import Record, finished_records
 from ssmlib.lab.report.notebooks import tags
 from ssmlib.lab.report.pages import filled, is_parameters
 
-EXPORTED = ("README.md", "figures", "records", "tables")
 _lock = threading.Lock()  # chapters finish side by side, and share the front page
 
 
@@ -45,14 +43,12 @@ def to_markdown(notebook: Any, chapter: str) -> str:
 def export_chapter(notebook: Any, record: Record, out: Path, folder: Path) -> None:
     """Replace one chapter's files in `folder`, and bring the front page up to date."""
     with _lock:
-        (folder / f"{record.chapter}.md").write_text(to_markdown(notebook, record.chapter), encoding="utf-8")
-        for kind in ("figures", "tables"):
-            shutil.rmtree(folder / kind / record.chapter, ignore_errors=True)
-            if (out / kind / record.chapter).is_dir():
-                shutil.copytree(out / kind / record.chapter, folder / kind / record.chapter)
+        folders.write(folder / f"{record.chapter}.md", to_markdown(notebook, record.chapter).encode())
+        for kind in ("figures", "tables") if folder != out else ():
+            folders.mirror(out / kind / record.chapter, folder / kind / record.chapter)
         record.save(folder / "records")
         front = filled("export.md", contents=contents(finished_records(folder)))
-        (folder / "README.md").write_text(front, encoding="utf-8")
+        folders.write(folder / "README.md", front.encode())
 
 
 def contents(records: dict[str, Record], suffix: str = ".md") -> str:

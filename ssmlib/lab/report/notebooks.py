@@ -37,7 +37,7 @@ def chapters(folder: Path = NOTEBOOKS, only: Sequence[str] = ()) -> list[Path]:
 def copy_notebooks(folder: Path, solutions: bool = True) -> list[Path]:
     """Copy the book into `folder`, with or without the cells tagged `solution`. Nothing is overwritten."""
     copies = {folder / file.name: read(file) for file in chapters()}
-    if taken := [file for file in copies if file.exists()]:
+    if taken := [file for file in copies if file.exists() or file.is_symlink()]:
         raise ValueError(f"{taken[0]} already exists: choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
     for file, notebook in copies.items():
