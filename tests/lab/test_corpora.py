@@ -58,6 +58,8 @@ def test_looping_gives_the_length_asked_for_with_no_click(length, samples):
     ramp = np.linspace(0, 1, length)
     looped = loop(ramp, samples, rate=1000)
     assert len(looped) == samples
+    assert np.array_equal(looped[: length // 2], ramp[: min(samples, length // 2)])
+    assert np.all(looped[length:] >= ramp[min(250, length // 2)] / 2)  # silence has no click either
     assert np.abs(np.diff(looped)).max(initial=0) <= max(0.02, 8 / length)
 
 

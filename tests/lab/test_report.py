@@ -42,6 +42,7 @@ def write_chapter(file, code, parameters='profile = "quick"\ndata = "bundled"'):
 
 
 def check_offline(html):
+    assert (html / "index.html").is_file()
     for page in html.rglob("*.html"):
         assert not re.findall(
             r'<(?:script|link|img|audio)[^>]*(?:src|href)="(?:https?:)?//', page.read_text()
@@ -109,6 +110,8 @@ def test_the_published_profile_states_its_cost_before_it_starts(tmp_path):
 def test_every_chapter_has_an_estimate_that_grows_with_the_profile():
     for file in notebooks.chapters():
         assert estimate.core_hours(file.stem, "published") >= estimate.core_hours(file.stem, "full") > 0
+    ratio = estimate.core_hours("11_modulation_domain") / estimate.core_hours("11_modulation_domain", "full")
+    assert 2 < ratio < 2 * 11 / 6  # twice the sentences, most of them at 11 SNRs for 6
 
 
 def test_a_parameter_misspelt_to_papermill_is_refused(tmp_path):
