@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -52,13 +52,12 @@ def _stand_in(path: Path) -> str | None:
     return None
 
 
-def _output_name(source: Path, name: Path) -> Path:
-    """The same name, with another suffix added if its format cannot be written."""
+def _output_name(source: Path, name: Path, stems: Counter[Path]) -> Path:
+    """The same name, unless its format cannot be written. The old suffix stays where it tells files apart."""
     if name.suffix.lower() in FORMATS:
         return name
-    return name.with_name(
-        (name.stem if name.suffix.lower() in SUFFIXES else name.name) + (_stand_in(source) or ".wav")
-    )
+    plain = name.suffix.lower() in SUFFIXES and stems[name.parent / name.stem] == 1
+    return name.parent / ((name.stem if plain else name.name) + (_stand_in(source) or ".wav"))
 
 
 def _recordings(folder: Path, output: Path, notes: list[str]) -> list[Path]:
@@ -85,7 +84,8 @@ def _into_folder(inputs: Sequence[Path], target: Path, notes: list[str]) -> list
             notes.append(about(path, "left out (output)"))
         else:
             pairs += [(found, found.relative_to(path)) for found in _recordings(path, target, notes)]
-    return [(path, target / _output_name(path, name)) for path, name in pairs]
+    stems = Counter(name.parent / name.stem for _, name in pairs)
+    return [(path, target / _output_name(path, name, stems)) for path, name in pairs]
 
 
 def _guard(jobs: Sequence[Job], overwrite: bool) -> None:

@@ -38,6 +38,9 @@ class Track(NamedTuple):
 def _add_copy(container: OutputContainer, stream: Stream, same_format: bool) -> Stream:
     copy = container.add_stream_from_template(stream, True)
     copy.disposition = stream.disposition
+    if isinstance(stream, av.VideoStream) and isinstance(copy, av.VideoStream) and stream.sample_aspect_ratio:
+        # The shape of an anamorphic picture may be stated by the container alone.
+        copy.codec_context.sample_aspect_ratio = stream.sample_aspect_ratio
     if (
         same_format
         and stream.codec_context

@@ -15,7 +15,7 @@ from ssmlib.media.streams import is_cover
 
 # They describe the old encoding, and would be false of the new one.
 _STALE = re.compile(
-    r"encoder|major_brand|minor_version|compatible_brands|vendor_id|itunsmpb|encoding params"
+    r"encoder|software|major_brand|minor_version|compatible_brands|vendor_id|itunsmpb|encoding params"
     r"|duration|bps(-.*)?|number_of_.*|_statistics_.*|waveformatextensible_channel_mask",
     re.I,
 )

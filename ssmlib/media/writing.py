@@ -87,8 +87,8 @@ def _left_out(partial: Path, format: Format, track: Track) -> list[str]:
     ):  # a file with no samples may not open
         lost += tags.missing(source, tags.of_source(source, track.encoding.rate), written)
         if source.channels > 2 and speakers.names(source.layout):
-            layout = written.streams.audio[source.track * format.video].layout.name
-            lost += ["the speakers' names"] * (not speakers.names(layout))
+            codec = written.streams.audio[source.track * format.video].codec_context
+            lost += ["the speakers' names"] * (not (codec and speakers.names(codec.layout.name)))
     return lost
 
 

@@ -176,6 +176,18 @@ def test_an_interrupt_leaves_no_file(spawn, noisy, number):
     assert process.returncode and b"Traceback" not in errors and not files()
 
 
+def test_an_interrupt_of_a_folder_run_leaves_no_file(cli, spawn, noisy):
+    Path("in").mkdir()
+    soundfile.write("a.wav", np.tile(noisy, 30), 16000)
+    for name in ("a.m4a", "b.ogg", "c.mp3"):
+        cli("enhance", "a.wav", "-o", f"in/{name}", *LMMSE)
+    process = spawn("enhance", "in", "-o", "out", "--jobs", "2", "--method", "rbpf")
+    while process.poll() is None and len([*Path().glob("out/.*")]) < 3:  # Vorbis takes two
+        time.sleep(0.01)
+    process.terminate()
+    assert b"Traceback" not in process.communicate()[1] and process.returncode and not os.listdir("out")
+
+
 def test_a_full_disk_leaves_the_old_files(cli, spawn, noisy):
     names = ["a.aiff", "a.flac", "a.m4a", "a.mka", "a.mp3", "a.ogg", "a.opus", "a.sph", "a.wav"]
     soundfile.write("long.wav", np.tile(noisy, 20), 16000)
@@ -223,7 +235,7 @@ def test_a_redirection_does_not_get_past_the_guard(spawn, noisy, arguments, end,
 
 
 def test_a_folder_run_takes_every_recording_and_never_its_own_output(cli, noisy):
-    for name in ("in/a.wav", "in/b.bwf", "in/c.001", "in/d", "in/e.amr", "elsewhere/f.wav"):
+    for name in ("in/a.wav", "in/a.wma", "in/b.bwf", "in/c.001", "in/d", "in/e.amr", "elsewhere/f.wav"):
         Path(name).parent.mkdir(exist_ok=True)
         soundfile.write(name, noisy[:2000], 16000, format="WAV")
     for link, target in {"day2": "../elsewhere", "again": ".", "results": "clean"}.items():
@@ -233,7 +245,7 @@ def test_a_folder_run_takes_every_recording_and_never_its_own_output(cli, noisy)
         result = cli("enhance", "in", "-o", "in/clean", "--overwrite", *LMMSE)
         assert result.exit_code == 0
         written = [name.removeprefix("in/clean/") for name in files() if name.startswith("in/clean/")]
-        assert written == ["a.wav", "b.bwf", "c.001.wav", "d.wav", "day2/f.wav", "e.wav"]
+        assert written == ["a.wav", "a.wma.wav", "b.bwf", "c.001.wav", "d.wav", "day2/f.wav", "e.wav"]
     for line in ("(output): clean, results", "above it): again", "(not an ordinary file): waiting.wav"):
         assert line in result.stderr
 

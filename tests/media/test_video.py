@@ -140,3 +140,10 @@ def test_a_clip_cut_between_key_frames_shows_and_plays_the_same(ffmpeg, rewrite,
     rewrite("a.mp4", "b.mp4")
     assert ffmpeg("-i b.mp4 -an -f framemd5 -") == ffmpeg("-i a.mp4 -an -f framemd5 -")
     assert abs(lag(heard(ffmpeg, "a.mp4"), heard(ffmpeg, "b.mp4"))) <= 1
+
+
+@pytest.mark.parametrize(("name", "output"), [("a.mov", "b.mov"), ("a.mkv", "b.mkv"), ("a.mkv", "b.mp4")])
+def test_an_anamorphic_picture_keeps_its_shape(ffmpeg, rewrite, name, output):
+    ffmpeg(f"{PICTURE} -i speech.wav square.mp4"), ffmpeg(f"-i square.mp4 -c copy -aspect 16:9 {name}")
+    rewrite(name, output)
+    assert ffmpeg.probe(output)["streams"][0]["display_aspect_ratio"] == "16:9"
