@@ -24,7 +24,7 @@ from ssmlib.media.wave_reader import WaveReader, is_wave
 _UNREADABLE = "not an audio file, or its header is damaged"
 _SLACK = 0.2  # seconds by which a whole lossy stream may miss its stated length
 # In these a shortfall is no sign of damage: every byte is accounted for, or the header is only a guess.
-_MAY_END_EARLY = {"asf", "avi", "mp3", "ogg", *damage.PLAIN_SAMPLES}
+_MAY_END_EARLY = {"asf", "avi", "mp3", "mpeg", "mpegts", "ogg", *damage.PLAIN_SAMPLES}
 
 
 class Source:
@@ -106,11 +106,8 @@ class Source:
     def _describe(self, first: av.AudioFrame | None) -> None:
         """The first frame knows the rate and the channels better than the header."""
         known = first or self.codec
-        self._rate, self.layout, self.channels = (
-            known.sample_rate,
-            known.layout.name,
-            known.layout.nb_channels,
-        )
+        self._rate = known.sample_rate
+        self.layout, self.channels = known.layout.name, known.layout.nb_channels
         if not self._rate or not self.channels:
             raise AudioError(self.path, _UNREADABLE)
         self.samplerate, self.depth = self._rate, depth_of(self.codec)
@@ -133,11 +130,9 @@ class Source:
     def _decoded(self) -> Iterator[av.AudioFrame]:
         if self.wave:
             return (frame for packet in self.wave.packets() for frame in self.codec.decode(packet))
-        return (
-            iter(())
-            if self._header
-            else damage.checked_frames(self.container, self.stream, self.path, self.notes)
-        )
+        if self._header:
+            return iter(())  # libsndfile reads the samples
+        return damage.checked_frames(self.container, self.stream, self.path, self.notes)
 
     def _timed(self) -> Iterator[tuple[float | None, Array]]:
         count = 0
@@ -176,7 +171,7 @@ class Source:
             self.notes.append(f"the file ends at {found:.2f} s, sooner than its header states")
         elif found + 1e-6 + _SLACK * (self.format != "flac") < self._stated:
             shortfall = f"at {found:.2f} s, but its header states {self._stated:.2f} s"
-            if self.format not in _MAY_END_EARLY:
+            if self.format not in _MAY_END_EARLY and not streams.is_all_there(self.container, self.stream):
                 raise damage.damaged(self.path, f"or cut short: its audio ends {shortfall}")
             self.notes.append(f"the file ends {shortfall}")
 

@@ -35,6 +35,14 @@ def stated_seconds(container: InputContainer, stream: Stream) -> float:
     return max(end - float((stream.start_time or 0) * stream.time_base), 0) if end else 0
 
 
+def is_all_there(container: InputContainer, stream: Stream) -> bool:
+    """Whether an MP4 file holds every packet in its index. Its last may just be stated to last long."""
+    index = stream.index_entries
+    if "mp4" not in container.format.name or not len(index):
+        return False
+    return index[len(index) - 1].pos + index[len(index) - 1].size <= (container.size or 0)
+
+
 def describe(stream: Stream) -> str:
     kind = "the cover art" if is_cover(stream) else f"{stream.type} stream {stream.index}"
     return f"{kind} ({stream.name})" if stream.name else kind
