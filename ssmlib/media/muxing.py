@@ -93,6 +93,8 @@ def _from_input(packets: Iterator[av.Packet], path: Path) -> Iterator[av.Packet]
 def _add_covers(
     container: OutputContainer, format: Format, track: Track, stack: ExitStack
 ) -> list[av.Packet]:
+    if not any(map(streams.is_cover, track.source.container.streams)):
+        return []
     covers, packets = tags.covers(stack.enter_context(track.source.reopen())), []
     for number, cover in enumerate(covers):
         if format.muxer == "matroska":
@@ -152,7 +154,7 @@ def write(path: Path, partial: Path, format: Format, tracks: Sequence[Track]) ->
     options = {"metadata_header_padding": str(room + 1024)} if room else _options(format, tracks[0].encoding)
     with ExitStack() as stack:
         container = stack.enter_context(muxer(partial, format.muxer, **options))
-        original = stack.enter_context(source.reopen())
+        original = stack.enter_context(source.reopen()) if to_copy else source.container  # an index is large
         feeds: list[Iterator[av.Packet]] = []
         copies: dict[int, Stream] = {}
         for stream in original.streams:
