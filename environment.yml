@@ -3,7 +3,7 @@ name: ssmlib
 channels: [conda-forge, nodefaults]
 dependencies:
   - python>=3.11,<3.15
-  - av
+  - av>=19
   - click
   - cloudpickle
   - ipykernel

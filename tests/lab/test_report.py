@@ -69,6 +69,19 @@ def test_a_folder_of_notebooks_becomes_a_book_and_an_export(tmp_path, monkeypatc
     assert json.loads((tmp_path / "kept/records/01_toy.json").read_text())["provenance"]["versions"]["numpy"]
 
 
+def test_side_by_side_every_chapter_runs_and_the_last_one_waits_for_the_rest(tmp_path):
+    count = "\nassert len(finished_records(book.out)) == 3"
+    for name in ("01_last", "02_a", "03_b", "04_c"):
+        code = f"from ssmlib.lab import Book\nfrom ssmlib.lab.book.ledger import *\nbook = Book({name!r})"
+        folder = write_chapter(tmp_path / "mine" / f"{name}.ipynb", code + count * (name == "01_last"))
+    last = notebooks.read(folder / "01_last.ipynb")
+    last.metadata["ssmlib"] = {"last": True}
+    nbformat.write(last, folder / "01_last.ipynb")
+    result = ssmlib("report", "--jobs", 2, "--notebooks", folder, "--out", tmp_path / "out")
+    assert result.exit_code == 0, result.stderr
+    assert len(list(tmp_path.glob("out/html/0*.html"))) == 4
+
+
 @pytest.mark.parametrize(
     ("code", "cause"), [("1 / 0", "ZeroDivisionError"), ("import os; os._exit(1)", "died")]
 )
