@@ -30,15 +30,8 @@ def at_ears(source: Array, response: Array) -> Array:
 
 
 def _diffuse(noise: Array, rate: int) -> Array:
-    azimuths = range(15, 360, 30)
-    shifted = (np.roll(noise, len(noise) * index // len(azimuths)) for index in range(len(azimuths)))
-    return np.sum(
-        [
-            at_ears(part, head_response(azimuth, rate))
-            for part, azimuth in zip(shifted, azimuths, strict=True)
-        ],
-        axis=0,
-    )
+    copies = [np.roll(noise, len(noise) * index // 12) for index in range(12)]
+    return np.sum([at_ears(copy, head_response(15 + 30 * i, rate)) for i, copy in enumerate(copies)], axis=0)
 
 
 def binaural_mixture(

@@ -1,6 +1,5 @@
 """The circumstances of a run: code, packages and hardware."""
 
-import importlib.metadata
 import platform
 import shutil
 import subprocess
@@ -8,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import joblib
+import pandas
 
 from ssmlib._sources import PACKAGE
 from ssmlib.lab.experiments.identity import library_fingerprint, versions
@@ -38,9 +38,5 @@ def provenance() -> dict[str, Any]:
         "commit": _commit(),
         "library": library_fingerprint(),
         "hardware": hardware(),
-        "versions": {
-            "python": platform.python_version(),
-            **versions(),
-            "pandas": importlib.metadata.version("pandas"),
-        },
+        "versions": {"python": platform.python_version(), **versions(), "pandas": pandas.__version__},
     }
