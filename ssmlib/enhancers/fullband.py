@@ -21,6 +21,9 @@ class Fullband(Enhancer):
     ----------
     noise_order : Mn. 0 takes the noise to be white.
     noise_fit : the cost that the all-pole fit minimises: "yw", "is", "rms", "cosh" or "mse".
+    noise_floor : white noise of this share of the noise's power is added to its spectrum before the fit.
+        The thesis adds none. A tone or band-limited noise would otherwise be almost perfectly predictable,
+        and every error of its model would be taken for speech.
 
     Examples
     --------
@@ -33,11 +36,13 @@ class Fullband(Enhancer):
     tracker: Tracker = field(default_factory=ThesisTracker)
     noise_order: int = 6
     noise_fit: str = "yw"
+    noise_floor: float = 1e-5
 
     def __post_init__(self) -> None:
         require_tracker(self.tracker)
         require(0 <= self.noise_order <= 32, "noise_order must be from 0 to 32")
         require_choice("noise_fit", self.noise_fit, allpole.COSTS)
+        require(0 <= self.noise_floor <= 1, "noise_floor must be from 0 to 1")
 
     @property
     def max_rate(self) -> int:
@@ -65,7 +70,8 @@ class _Fullband:
         spectra = self._stft.analyse(block)
         if len(spectra):
             psd = self._tracker.update(power_of(spectra))
-            coefficients, variance = allpole.fit_many(psd, method.noise_order, method.noise_fit)
+            floored = psd + method.noise_floor * psd.mean(axis=1, keepdims=True)
+            coefficients, variance = allpole.fit_many(floored, method.noise_order, method.noise_fit)
             noise = NoiseModel(coefficients[:, None], variance[:, None])
             estimate = method.core.process(self._state, self._input.pop(len(psd) * hop)[None], noise)
             self._output.push(

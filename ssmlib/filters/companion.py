@@ -13,6 +13,7 @@ import numpy as np
 
 from ssmlib._jit import inline, tight_kernel
 from ssmlib._types import Array
+from ssmlib.filters.headroom import follow_peak, is_lost
 from ssmlib.filters.simd import WIDTH, aligned_zeros, full, padded, shift_in, strip, total
 
 # A filter is one 2-D array, so that saving it is one copy. Its rows:
@@ -23,7 +24,8 @@ SLOPE = 3  # a: the AR coefficients, or the slope of a nonlinear model. The call
 MIX = 4  # the measurement's slope
 COLUMN = 5  # P a
 CROSS = 6  # the covariance of x(k−1), x(k−2), … with the innovation
-COV = 7  # and on: the covariance
+PEAK = 7  # in its first element, the noisy signal's recent peak
+COV = 8  # and on: the covariance
 
 
 class Layout(NamedTuple):
@@ -72,7 +74,7 @@ def whiten(f: Array, layout: Layout, b: Array, z: float) -> float:
         else:
             white -= b[m] * (f[PAST, m] - f[MEAN, m])
             f[MIX, m] -= b[m]
-            f[PAST, m] = f[PAST, m - 1] if m else z
+        f[PAST, m] = f[PAST, m - 1] if m else z
     return white
 
 
@@ -116,6 +118,23 @@ def advance(f: Array, layout: Layout, predicted: float, q: float, b: Array, r: f
             f[COV + n, i] = f[COV + i, n] = -f[COV, i]
         f[COV + n, n] = f[COV, 0]
     return innovation, variance
+
+
+@inline
+def restart_if_lost(f: Array, layout: Layout, lag: int, z: float, r: float, headroom: float) -> bool:
+    """Call after `advance`. A filter that has lost the speech forgets it, and takes the past for noise."""
+    peak = f[PEAK, 0] = follow_peak(f[PEAK, 0], z, lag)
+    lost = is_lost(f[MEAN, 0], f[SPREAD, 0], peak, r, headroom)
+    lost |= is_lost(f[MEAN, lag], f[SPREAD, lag], peak, r, headroom)
+    if lost:
+        for j in range(f.shape[1]):
+            f[MEAN, j] = f[SPREAD, j] = 0.0
+            for i in range(layout.rows):
+                f[COV + i, j] = 0.0
+        if layout.augmented:
+            for m in range(layout.noise_order):
+                f[MEAN, layout.samples + m] = f[PAST, m]
+    return lost
 
 
 @inline

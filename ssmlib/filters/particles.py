@@ -116,6 +116,13 @@ def scatter(cloud: Cloud, lane: int, field: int, mean: float) -> float:
 
 
 @inline
+def equalise(cloud: Cloud, lane: int) -> None:
+    """Give every particle the same weight."""
+    for i in range(cloud.packs * WIDTH):
+        cloud.log_weights[lane, i // WIDTH, i % WIDTH] = 0 if i < cloud.size else IMPOSSIBLE
+
+
+@inline
 def resample(cloud: Cloud, lane: int) -> None:
     """Systematic resampling in place: survivors stay put, and their extra copies replace the dead."""
     dead, parents, size = cloud.moves[0], cloud.moves[1], cloud.size

@@ -83,7 +83,9 @@ def test_survives_silence_and_a_shock(core):
     z = np.concatenate([np.zeros(400), 1e4 * NOISY[3][:200], np.zeros(200), NOISY[3]])
     speech = run(core, z, 3).speech[0]
     assert np.isfinite(speech).all()
-    assert np.mean((speech[-1000:] - CLEAN[-1004:-4]) ** 2) < CLEAN.var()
+    clean = CLEAN[-1004:-4]
+    trivial = min(np.mean((guess - clean) ** 2) for guess in (0, NOISY[3][-1004:-4]))
+    assert np.mean((speech[-1000:] - clean) ** 2) < trivial / 2  # silence, or the noisy input, is `trivial`
 
 
 @pytest.mark.parametrize("core", [DKF(order=4), KEM(order=4, fit="burg")], ids=["DKF", "KEM"])
@@ -187,6 +189,10 @@ def test_rounding_does_not_ruin_the_rbpf_in_strong_rumble(poles, augmented):
     whitening = np.poly(poles)
     rumble = lfilter([1], whitening, np.random.default_rng(1).standard_normal(3 * len(CLEAN)))
     speech = np.r_[0 * CLEAN, CLEAN, 0 * CLEAN] * rumble.std() / CLEAN.std()
-    core, noise = RBPF(particles=32, augmented=augmented), NoiseModel(-whitening[None, None, 1:], [[1.0]])
+    core, noise = (
+        RBPF(particles=32, augmented=augmented, headroom=None),
+        NoiseModel(-whitening[None, None, 1:], [[1.0]]),
+    )
     estimate = core.process(core.start(1, 0, len(poles)), (speech + rumble)[None], noise)
-    assert np.isfinite(estimate.speech).all() and (estimate.variance >= 0).all()
+    assert np.isfinite(estimate.speech).all()
+    assert (estimate.variance[0, core.delay :] > 0).all()  # a filter that starts afresh reports zero

@@ -8,6 +8,8 @@ from ssmlib._types import Array
 from ssmlib.enhancers.base import require
 from ssmlib.enhancers.cores.base import Core, NoiseModel
 
+NO_LIMIT = 1e100  # not infinity, whose product with zero is NaN
+
 
 @dataclass(frozen=True, kw_only=True)
 class AutoregressiveCore(Core):
@@ -15,14 +17,25 @@ class AutoregressiveCore(Core):
 
     `lag` is the number of later samples that an estimate waits for, J − 1 in §4.1. The default,
     `order - 1`, costs nothing because the state already holds those samples.
+
+    `headroom` is not in the thesis: the filter starts afresh when its estimate exceeds this many times the
+    noisy signal's recent peak (see `filters.headroom`). With None it can diverge on a tone, and starts afresh
+    only when its numbers overflow.
     """
 
     order: int = 15
     lag: int | None = None
+    headroom: float | None = 2.0
 
     def __post_init__(self) -> None:
         require(1 <= self.order <= 64, "order must be from 1 to 64")
         require(0 <= self.delay <= 1024, "lag must be from 0 to 1024")
+        require(self.ceiling >= 1, "headroom must be at least 1")
+
+    @property
+    def ceiling(self) -> float:
+        """`headroom` for a kernel."""
+        return NO_LIMIT if self.headroom is None else float(self.headroom)
 
     @property
     def delay(self) -> int:

@@ -27,6 +27,7 @@ class _State(NamedTuple):
     model: Model
     speech: Array
     weights: Array
+    initial: Array  # a lane's weights at the start
     running: Array  # (lanes, 3): the level's two numbers, and the innovation surplus
     saved: Array
     scratch: Scratch | None  # None makes the filters extended rather than unscented
@@ -60,6 +61,7 @@ def _dual(
     drift: float,
     passes: int,
     lag: int,
+    headroom: float,
     z: Array,
     b: Array,
     r: Array,
@@ -90,7 +92,12 @@ def _dual(
                         f, layout, value, q + missed, b[t, lane], r[t, lane], z[lane, k]
                     )
                     running[2] = next_surplus(rule, running[2], error, variance, q)
+                    lost = companion.restart_if_lost(f, layout, lag, z[lane, k], r[t, lane], headroom)
                     out[0, lane, k], out[1, lane, k] = f[MEAN, lag], f[SPREAD, lag]
+                    if lost:  # the model led it astray
+                        companion.copy(state.initial, w)
+                        running[2] = 0.0
+                        continue
 
                     # eq. 12
                     cov, cross = w[WEIGHT_COV:], w[WEIGHT_CROSS:]
@@ -128,11 +135,14 @@ class _Dual(AdaptiveCore):
         weights[:, WEIGHT_COV:, : model.size] = WEIGHT_PRIOR * np.eye(model.size)
         speech = companion.filters(lanes + 1, layout)
         scratch = Scratch.of(model) if self.is_unscented else None
-        return _State(layout, model, speech[:-1], weights, np.zeros((lanes, 3)), speech[-1], scratch)
+        return _State(
+            layout, model, speech[:-1], weights, weights[0].copy(), np.zeros((lanes, 3)), speech[-1], scratch
+        )
 
     def process(self, state: _State, block: Array, noise: NoiseModel | None) -> Estimate:
         z, b, r, out = kernel_inputs(block, noise, len(state.speech), state.layout.noise_order)
-        _dual(state, state.scratch, self.excitation, float(self.drift), self.passes, self.delay, z, b, r, out)
+        settings = self.excitation, float(self.drift), self.passes, self.delay, self.ceiling
+        _dual(state, state.scratch, *settings, z, b, r, out)
         return Estimate(out[0], out[1], {"weights": state.weights[:, WEIGHTS, : state.model.size].copy()})
 
 

@@ -39,6 +39,7 @@ class _Settings(NamedTuple):
     iterations: int
     subtraction: float
     floor: float
+    headroom: float
 
 
 @inline
@@ -111,6 +112,9 @@ def _em(
                 for k in range(start, start + frame):
                     predicted = companion.linear_prediction(f, settings.order)
                     companion.advance(f, layout, predicted, q, b[t, lane], r[t, lane], z[lane, k])
+                    companion.restart_if_lost(
+                        f, layout, settings.lag, z[lane, k], r[t, lane], settings.headroom
+                    )
                     out[0, lane, k], out[1, lane, k] = f[MEAN, settings.lag], f[SPREAD, settings.lag]
                     window[CLEAN, context + k - start - fit_lag] = f[MEAN, fit_lag]
                     if settings.fit == GANNOT:
@@ -169,7 +173,7 @@ class KEM(AutoregressiveCore):
     def process(self, state: _State, block: Array, noise: NoiseModel | None) -> Estimate:
         z, b, r, out = kernel_inputs(block, noise, len(state.speech), state.layout.noise_order)
         span = state.recent.shape[2] + z.shape[1] // max(len(r), 1)
-        shares = float(self.subtraction), float(self.floor)
+        shares = float(self.subtraction), float(self.floor), self.ceiling
         settings = _Settings(self.order, self.delay, _FITS[self.fit], self.iterations, *shares)
         _em(state, settings, z, b, r, out, np.zeros((2, span)), np.zeros((self.order + 2, span)))
         return Estimate(out[0], out[1], {"weights": state.speech[:, SLOPE, : self.order].copy()})

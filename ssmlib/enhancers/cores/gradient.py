@@ -26,6 +26,7 @@ class _Settings(NamedTuple):
     step: float
     variance_step: float
     floor: float
+    headroom: float
 
 
 @tight_kernel
@@ -40,7 +41,15 @@ def _descend(state: _State, settings: _Settings, z: Array, b: Array, r: Array, o
             error, variance = companion.advance(
                 f, state.layout, predicted, q, b[t, lane], r[t, lane], z[lane, k]
             )
+            lost = companion.restart_if_lost(
+                f, state.layout, settings.lag, z[lane, k], r[t, lane], settings.headroom
+            )
             out[0, lane, k], out[1, lane, k] = f[MEAN, settings.lag], f[SPREAD, settings.lag]
+            if lost:  # the model led it astray
+                q = 0.0
+                for m in range(settings.order):
+                    f[SLOPE, m] = 0.0
+                continue
 
             # The gradient in a[m] is E[x(k−1−m) g(k)] / σg. Dividing by the power keeps the step level-free.
             power = variance
@@ -84,6 +93,6 @@ class KGD(AutoregressiveCore):
 
     def process(self, state: _State, block: Array, noise: NoiseModel | None) -> Estimate:
         z, b, r, out = kernel_inputs(block, noise, len(state.speech), state.layout.noise_order)
-        steps = float(self.step), float(self.variance_step), float(self.floor)
+        steps = float(self.step), float(self.variance_step), float(self.floor), self.ceiling
         _descend(state, _Settings(self.order, self.delay, *steps), z, b, r, out)
         return Estimate(out[0], out[1], {"weights": state.speech[:, SLOPE, : self.order].copy()})

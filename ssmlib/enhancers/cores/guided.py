@@ -17,7 +17,9 @@ class _State(NamedTuple):
 
 
 @tight_kernel
-def _smooth(state: _State, lag: int, z: Array, a: Array, q: Array, b: Array, r: Array, out: Array) -> None:
+def _smooth(
+    state: _State, lag: int, headroom: float, z: Array, a: Array, q: Array, b: Array, r: Array, out: Array
+) -> None:
     frame, order = z.shape[1] // max(len(r), 1), a.shape[2]
     for t in range(len(r)):
         for lane in range(len(z)):
@@ -27,6 +29,7 @@ def _smooth(state: _State, lag: int, z: Array, a: Array, q: Array, b: Array, r: 
             for k in range(t * frame, (t + 1) * frame):
                 predicted = companion.linear_prediction(f, order)
                 companion.advance(f, state.layout, predicted, q[t, lane], b[t, lane], r[t, lane], z[lane, k])
+                companion.restart_if_lost(f, state.layout, lag, z[lane, k], r[t, lane], headroom)
                 out[0, lane, k], out[1, lane, k] = f[MEAN, lag], f[SPREAD, lag]
 
 
@@ -50,5 +53,5 @@ class GuidedKF(AutoregressiveCore):
             raise ValueError("GuidedKF needs a speech model for each frame, such as Subband's guide gives")
         z, b, r, out = kernel_inputs(block, noise, len(state.speech), state.layout.noise_order)
         _, a, q, _ = kernel_inputs(z, speech, len(state.speech), self.order)
-        _smooth(state, self.delay, z, a, q, b, r, out)
+        _smooth(state, self.delay, self.ceiling, z, a, q, b, r, out)
         return Estimate(out[0], out[1], {})

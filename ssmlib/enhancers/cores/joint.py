@@ -11,7 +11,8 @@ from ssmlib.enhancers.base import require
 from ssmlib.enhancers.cores.adaptive import AdaptiveCore, Excitation, excitation_variance, next_surplus
 from ssmlib.enhancers.cores.autoregressive import kernel_inputs
 from ssmlib.enhancers.cores.base import Estimate, NoiseModel
-from ssmlib.filters import dense
+from ssmlib.filters import companion, dense
+from ssmlib.filters.headroom import follow_peak, is_lost
 from ssmlib.filters.history import push
 from ssmlib.filters.predictor import REFLECTION_BOUND, Model, Scratch, follow_level, unscented
 from ssmlib.filters.simd import aligned_zeros, padded
@@ -24,7 +25,8 @@ class _State(NamedTuple):
     model: Model
     noise_order: int
     filters: Array
-    running: Array  # (lanes, 3): the level's two numbers, and the innovation surplus
+    initial: Array  # a filter at the start
+    running: Array  # (lanes, 4): the level's two numbers, the innovation surplus, and the recent peak
     scratch: Scratch
 
 
@@ -68,7 +70,15 @@ def _update(f: Array, x: int, b: Array, r: float, z: float) -> tuple:
 
 @tight_kernel
 def _joint(
-    state: _State, rule: Excitation, drift: float, lag: int, z: Array, b: Array, r: Array, out: Array
+    state: _State,
+    rule: Excitation,
+    drift: float,
+    lag: int,
+    headroom: float,
+    z: Array,
+    b: Array,
+    r: Array,
+    out: Array,
 ) -> None:
     model, x = state.model, state.model.size
     frame = z.shape[1] // max(len(r), 1)
@@ -83,6 +93,13 @@ def _joint(
             if not model.neurons:
                 for m in range(x):
                     f[MEAN, m] = min(max(f[MEAN, m], -REFLECTION_BOUND), REFLECTION_BOUND)
+            running[3] = follow_peak(running[3], z[lane, k], lag)
+            for i in (x, x + lag):
+                if is_lost(f[MEAN, i], f[COV + i, i], running[3], r[t, lane], headroom):
+                    for m in range(state.noise_order):
+                        state.initial[PAST, m] = f[PAST, m]
+                    companion.copy(state.initial, f)
+                    running[2] = 0.0
             out[0, lane, k], out[1, lane, k] = f[MEAN, x + lag], f[COV + x + lag, x + lag]
 
 
@@ -107,9 +124,9 @@ class JUKF(AdaptiveCore):
         filters = aligned_zeros((lanes, COV + length, padded(length)))
         filters[:, MEAN, : model.size] = model.initial(np.random.default_rng(seed))
         filters[:, COV : COV + model.size, : model.size] = PRIOR * np.eye(model.size)
-        return _State(model, noise_order, filters, np.zeros((lanes, 3)), Scratch.of(model))
+        return _State(model, noise_order, filters, filters[0].copy(), np.zeros((lanes, 4)), Scratch.of(model))
 
     def process(self, state: _State, block: Array, noise: NoiseModel | None) -> Estimate:
         z, b, r, out = kernel_inputs(block, noise, len(state.filters), state.noise_order)
-        _joint(state, self.excitation, float(self.drift), self.delay, z, b, r, out)
+        _joint(state, self.excitation, float(self.drift), self.delay, self.ceiling, z, b, r, out)
         return Estimate(out[0], out[1], {"weights": state.filters[:, MEAN, : state.model.size].copy()})

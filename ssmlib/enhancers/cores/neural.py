@@ -13,6 +13,7 @@ from ssmlib.enhancers.cores.base import Estimate, NoiseModel
 from ssmlib.enhancers.cores.particle import LEAST_VARIANCE, ParticleCore
 from ssmlib.filters import particles as pf
 from ssmlib.filters.elementary import exp
+from ssmlib.filters.headroom import follow_peak
 from ssmlib.filters.history import push
 from ssmlib.filters.predictor import Model, follow_level, network, neuron
 from ssmlib.filters.random import normals
@@ -32,10 +33,8 @@ from ssmlib.filters.simd import (
 
 # Algorithm 8: a particle below POOR is drawn again, up to TRIES times, with its model reset at RESET.
 POOR, TRIES, RESET = -20.0, 40, 20
-# Speech that resonates where the noise does is unobservable and could grow without end, so it is held
-# below the noisy signal's recent peak.
-HEADROOM, PEAK_DECAY = 1.2, 0.998
 JOINT_TILT = 0.8
+CALM_SAMPLES, CALM_POWER = 256, 1e-4  # this long so far below the level, and that level was a shock
 
 
 class _State(NamedTuple):
@@ -49,7 +48,7 @@ class _State(NamedTuple):
     steps: Array  # the walk's standard deviation for each of θ and ln σg²
     initial: Array  # the θ that Algorithm 8 resets to
     past: Array  # (lanes, Mn)
-    level: Array  # (lanes, 3): the level's two numbers, and the bound on the speech
+    level: Array  # (lanes, 4): the level's two numbers, the recent peak, and the calm samples in a row
     consensus: Array  # (lanes, fields, WIDTH): the dual filter's mean [θ, σg², x], the same in every column
     draws: Array
 
@@ -63,6 +62,7 @@ class _Settings(NamedTuple):
     tilt: float
     floor: float
     least_ess: float
+    headroom: float
 
 
 class _Sample(NamedTuple):
@@ -181,6 +181,17 @@ def _draw_sample(state: _State, lane: int, x: Strip, predicted: Vector, q: Vecto
     x[0] = min(max(sample, -now.peak), now.peak)
 
 
+@inline
+def _forget_shock(state: _State, lane: int, z: float, r: float) -> None:
+    """Biases count in units of the level, so for seconds after a shock their drift would drown the speech."""
+    level = state.level[lane]
+    level[3] = level[3] + 1 if max(z * z, r) < CALM_POWER * level[0] else 0
+    if level[3] == CALM_SAMPLES:
+        level[0] = level[1] = level[2] = 0.0
+        for p in range(state.models.packs):
+            pf.pack(state.models, lane, p)[state.model.size] = r
+
+
 @tight_kernel
 def _npf(state: _State, settings: _Settings, z: Array, b: Array, r: Array, out: Array, ess: Array) -> None:
     model, models, speech = state.model, state.models, state.speech
@@ -191,8 +202,10 @@ def _npf(state: _State, settings: _Settings, z: Array, b: Array, r: Array, out: 
         for k in range(z.shape[1]):
             t = k // frame
             noise = max(r[t, lane], LEAST_VARIANCE)
+            _forget_shock(state, lane, z[lane, k], noise)
             scale = follow_level(state.level[lane], z[lane, k], noise)
-            peak = state.level[lane, 2] = max(PEAK_DECAY * state.level[lane, 2], HEADROOM * abs(z[lane, k]))
+            state.level[lane, 2] = follow_peak(state.level[lane, 2], z[lane, k], 0)
+            peak = settings.headroom * state.level[lane, 2]
             now = _Sample(z[lane, k], b[t, lane], noise, state.past[lane], scale, peak, settings.tilt)
 
             mass = 0.0
@@ -248,6 +261,7 @@ class NPF(ParticleCore):
         default is 0.8 for the joint filter, and 0 for the dual one, which would take noise for speech.
     activation : "tanh", or "linear", which with one neuron is an AR model.
     redraw : use Algorithm 8, which draws hopeless particles again.
+    headroom : here it limits each draw, so the filter never has to start afresh.
     """
 
     order: int = 13
@@ -263,6 +277,7 @@ class NPF(ParticleCore):
     level_step: float = 0.15
     activation: str = "tanh"
     redraw: bool = True
+    headroom: float | None = 1.2
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -290,7 +305,7 @@ class NPF(ParticleCore):
         steps[model.biases : model.size] = self.bias_drift
         consensus = aligned_zeros((lanes, model.size + 1 + samples, WIDTH), np.float32)
         draws = aligned_zeros((2 * (model.size + 2 + self.neurons), WIDTH), np.float32)
-        past, level = np.zeros((lanes, noise_order)), np.zeros((lanes, 3))
+        past, level = np.zeros((lanes, noise_order)), np.zeros((lanes, 4))
         return _State(
             model, models, speech, samples, steps, initial.astype(np.float32), past, level, consensus, draws
         )
@@ -299,6 +314,6 @@ class NPF(ParticleCore):
         z, b, r, out = kernel_inputs(block, noise, *state.past.shape)
         least_ess, ess = self.least_ess / (1 + self.dual), np.zeros(z.shape)
         tilt = (0 if self.dual else JOINT_TILT) if self.tilt is None else self.tilt
-        shares = map(float, (self.output_drift, self.leak, tilt, self.floor, least_ess))
+        shares = map(float, (self.output_drift, self.leak, tilt, self.floor, least_ess, self.ceiling))
         _npf(state, _Settings(self.delay, self.dual, self.redraw, *shares), z, b, r, out, ess)
         return Estimate(out[0], out[1], {"ess": ess})

@@ -16,6 +16,7 @@ from ssmlib.filters import bank
 from ssmlib.filters import particles as pf
 from ssmlib.filters.companion import Layout
 from ssmlib.filters.elementary import exp
+from ssmlib.filters.headroom import follow_peak, is_lost
 from ssmlib.filters.history import push
 from ssmlib.filters.predictor import REFLECTION_BOUND, follow_level
 from ssmlib.filters.random import normals
@@ -38,7 +39,7 @@ class _State(NamedTuple):
     layout: Layout
     cloud: pf.Cloud
     past: Array  # (lanes, Mn)
-    level: Array  # (lanes, 2)
+    level: Array  # (lanes, 3): the level's two numbers, and the recent peak
     work: Array
 
 
@@ -50,6 +51,7 @@ class _Settings(NamedTuple):
     noise_step: float
     floor: float
     least_ess: float
+    headroom: float
 
 
 @inline
@@ -71,6 +73,20 @@ def _noise_range(level: Array, z: float) -> tuple:
     follow_level(level, z, 0.0)
     power = max(level[0], LEAST_VARIANCE)
     return power * (0.3 if level[1] < WARM_UP else 1e-4), power * 4
+
+
+@inline
+def _restart(state: _State, lane: int, first: int) -> None:
+    """Every particle forgets its model and its speech, and takes the past for noise."""
+    cloud, layout = state.cloud, state.layout
+    for p in range(cloud.packs):
+        particle = pf.pack(cloud, lane, p)
+        for field in range(cloud.fields):
+            particle[field] = 0
+        if layout.augmented:
+            for m in range(layout.noise_order):
+                particle[first + layout.samples + m] = state.past[lane, m]
+    pf.equalise(cloud, lane)
 
 
 @tight_kernel
@@ -113,7 +129,11 @@ def _rbpf(
             out[0, lane, k] = mean = pf.average(cloud, lane, mean_field)
             disagreement = pf.scatter(cloud, lane, mean_field, mean)
             out[1, lane, k] = pf.average(cloud, lane, variance_field) + disagreement
-            if ess[lane, k] <= settings.least_ess:
+            peak = state.level[lane, 2] = follow_peak(state.level[lane, 2], z[lane, k], settings.lag)
+            if is_lost(mean, out[1, lane, k], peak, noise_range[1], settings.headroom):
+                _restart(state, lane, first)
+                out[0, lane, k] = out[1, lane, k] = 0.0
+            elif ess[lane, k] <= settings.least_ess:
                 pf.resample(cloud, lane)
 
 
@@ -150,7 +170,7 @@ class RBPF(ParticleCore):
         fields = REFLECTION + self.order + bank.filter_fields(layout)
         cloud = pf.Cloud.of(lanes, self.particles, fields, np.random.default_rng(seed))
         work = aligned_zeros((REFLECTION + 2 * self.order + 1 + 3 * layout.length, WIDTH), np.float32)
-        return _State(layout, cloud, np.zeros((lanes, noise_order)), np.zeros((lanes, 2)), work)
+        return _State(layout, cloud, np.zeros((lanes, noise_order)), np.zeros((lanes, 3)), work)
 
     def process(
         self, state: _State, block: Array, noise: NoiseModel | None, hints: Hints | None = None
@@ -159,7 +179,7 @@ class RBPF(ParticleCore):
         if self.tracks_noise:
             noise = NoiseModel(np.zeros((1, lanes, noise_order)), np.ones((1, lanes)))
         z, b, r, out = kernel_inputs(block, noise, lanes, noise_order)
-        walks = self.drift, self.level_step, self.noise_step, self.floor, self.least_ess
+        walks = self.drift, self.level_step, self.noise_step, self.floor, self.least_ess, self.ceiling
         ess = np.zeros(z.shape)
         _rbpf(
             state, _Settings(self.order, self.delay, *map(float, walks)), hints or Hints(), z, b, r, out, ess
