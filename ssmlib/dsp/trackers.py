@@ -2,7 +2,7 @@
 
 Time constants are in seconds, so a tracker behaves alike at any rate and hop. The published
 recursions assume that a recording opens with noise alone and that its level never jumps. `Tracking`
-surrounds them with what real recordings need.
+and `AcrossNearSilence` surround them with what real recordings need.
 
 Example
 -------
@@ -14,29 +14,19 @@ Example
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import partial
-from itertools import pairwise
-from math import exp, inf, sqrt
+from math import inf
 from typing import Protocol
 
 import numpy as np
 
 from ssmlib._jit import kernel
 from ssmlib._types import Array
+from ssmlib.dsp.near_silence import AcrossNearSilence
 from ssmlib.dsp.stft import Stft
-
-NO_NOISE = 1e-30  # the estimate while there has been nothing but digital silence
-SILENCE = 1e-12  # a frame this far below the loudest so far is digital silence
-ONSET = 1e6  # and one this far above it shows that everything before was
-WARM_UP_SECONDS = 0.2
-VALLEY_HZ = 400  # wider than the gap between the harmonics of a voice
-MINIMUM_SECONDS, MINIMUM_PARTS, MINIMUM_SMOOTHING_SECONDS = 2.0, 4, 0.03
-FIRST_MINIMUM_SECONDS = 0.8  # a shorter stretch may well be all speech
-
-Recursion = Callable[[Array, Array], Array]
-"""Maps the noisy power, and a lower bound on the noise, to the noise. All are (frames, bins)."""
+from ssmlib.dsp.tracking import NO_NOISE as NO_NOISE
+from ssmlib.dsp.tracking import Recursion, Tracking, memory
 
 
 class NoiseSource(Protocol):
@@ -53,7 +43,7 @@ class Tracker(ABC):
     def __post_init__(self) -> None:
         for setting in fields(self):
             value = getattr(self, setting.name)
-            if not isinstance(value, Tracker) and not 0 < value < inf:
+            if not isinstance(value, Tracker) and setting.type is not bool and not 0 < value < inf:
                 raise ValueError(f"{setting.name} must be above zero, not {value!r}")
 
     @abstractmethod
@@ -79,20 +69,21 @@ class KnownWhite(Tracker):
         return np.full(power.shape, float(self.variance))
 
 
+@dataclass(frozen=True, kw_only=True)
 class BlindTracker(Tracker):
-    """A tracker that is a recursion over frames."""
+    """A tracker that is a recursion over frames.
+
+    `near_silence` is in none of the papers: it recovers from dither, a mute, a gate or a fade.
+    """
+
+    near_silence: bool = True
 
     def start(self, stft: Stft, rate: int) -> NoiseSource:
-        return Tracking(self, stft, rate)
+        return (AcrossNearSilence if self.near_silence else Tracking)(self.recursion, stft, rate)
 
     @abstractmethod
     def recursion(self, initial: Array, hop_seconds: float) -> Recursion:
         """The recursion, started from an `initial` noise spectrum."""
-
-
-def memory(hop_seconds: float, seconds: float) -> float:
-    """The weight that a first-order smoother with this time constant gives to its past."""
-    return exp(-hop_seconds / seconds)
 
 
 @dataclass(frozen=True)
@@ -215,101 +206,4 @@ def _gerkmann_hendriks(
                 speech = min(speech, 0.99)
             expected = speech * noise[k] + (1 - speech) * power[t, k]
             out[t, k] = noise[k] = max(alpha * noise[k] + (1 - alpha) * expected, bound[t, k])
-    return out
-
-
-class Tracking:
-    """Runs a blind tracker's recursion on any recording.
-
-    - It starts from the valleys of the first spectra, so speech may begin at once.
-    - It stands still through digital silence.
-    - It never stays below the least power of the last two seconds, so it follows noise that jumps.
-    """
-
-    def __init__(self, tracker: BlindTracker, stft: Stft, rate: int) -> None:
-        self._tracker, self._hop_seconds = tracker, stft.hop / rate
-        self._overlap = stft.size / stft.hop
-        self._valley_bins = max(2, round(VALLEY_HZ * stft.size / rate))
-        self._loudest = 0.0
-        self._noise = np.full(stft.bins, NO_NOISE)
-        self._restart()
-
-    def _restart(self) -> None:
-        self._frames = 0
-        self._mean = np.zeros_like(self._noise)
-        self._recursion: Recursion | None = None
-        self._minima = np.full((MINIMUM_PARTS + 2, len(self._noise)), inf)
-
-    def update(self, power: Array) -> Array:
-        level = power.mean(axis=1, dtype=float)
-        loudest = np.maximum.accumulate(np.append(self._loudest, level))
-        self._loudest = loudest[-1]
-        heard = level > SILENCE * loudest[:-1]
-        onsets = (level > ONSET * loudest[:-1])[heard]
-        power = power[heard] + SILENCE * level[heard, None]
-
-        rows = [self._noise[None]]
-        for start, stop in pairwise(sorted({0, *np.flatnonzero(onsets), len(power)})):
-            if onsets[start]:
-                self._restart()
-            while start < stop and self._recursion is None:
-                rows.append(self._warm_up(power[start])[None])
-                start += 1
-            if self._recursion is not None:
-                rows.append(self._recursion(power[start:stop], self._lower_bound(power[start:stop])))
-        noise = np.concatenate(rows)
-        self._noise = noise[-1].copy()
-        return noise[np.cumsum(heard)]
-
-    def _warm_up(self, power: Array) -> Array:
-        """The valleys of the mean spectrum so far, raised by as much as chance lowers them in noise."""
-        self._frames += 1
-        whole = max(1, self._frames - int(self._overlap))  # the frames before these reach into silence
-        self._mean = self._mean * (1 - 1 / whole) + power / whole
-        independent = 1 + (whole - 1) * min(1, 1.7 / self._overlap)
-        depth = (1 - 1 / (9 * independent) - 0.36 / sqrt(independent)) ** 3  # a Wilson-Hilferty quantile
-        noise = _valleys(self._mean, self._valley_bins) / depth
-        peaks = _local_mean(self._mean / noise, self._valley_bins) / (1.5 + 1 / independent)
-        noise /= np.maximum(peaks, 1)  # among harmonics, even the valleys are speech
-        if independent > 2:  # a rise beyond what chance explains is speech
-            noise = np.minimum(noise, self._noise * (1 + 3 / (whole - 1) / sqrt(independent)))
-        self._noise = noise
-        if self._frames * self._hop_seconds >= WARM_UP_SECONDS:
-            self._recursion = self._tracker.recursion(noise, self._hop_seconds)
-            self._minima[-1] = self._mean
-        return noise
-
-    def _lower_bound(self, power: Array) -> Array:
-        part = max(1, round(MINIMUM_SECONDS / MINIMUM_PARTS / self._hop_seconds))
-        alpha = memory(self._hop_seconds, MINIMUM_SMOOTHING_SECONDS)
-        bound = _recent_minimum(power, self._minima, self._frames, part, alpha)
-        bound[: max(0, round(FIRST_MINIMUM_SECONDS / self._hop_seconds) - self._frames)] = 0
-        self._frames += len(power)
-        return bound
-
-
-def _valleys(spectrum: Array, width: int) -> Array:
-    """A morphological opening: peaks narrower than `width` bins are cut off, and slopes stay."""
-    runs = np.arange(width)[:, None] + np.arange(len(spectrum) + width - 1)
-    lowest = spectrum.take(runs - width + 1, mode="clip").min(axis=0)
-    return lowest[runs[:, : len(spectrum)]].max(axis=0)
-
-
-def _local_mean(values: Array, width: int) -> Array:
-    extended = values.take(np.arange(-width, len(values) + width), mode="clip")
-    return np.convolve(extended, np.full(2 * width + 1, 1 / (2 * width + 1)), "valid")
-
-
-@kernel
-def _recent_minimum(power: Array, state: Array, frame: int, part: int, alpha: float) -> Array:
-    """The rows of `state` are the minima of the latest runs of `part` frames, then the smoothed power."""
-    out, parts = np.empty_like(power), len(state) - 1
-    for t in range(len(power)):
-        newest, fresh = (frame + t) // part % parts, (frame + t) % part == 0
-        for k in range(power.shape[1]):
-            out[t, k] = state[parts, k] = alpha * state[parts, k] + (1 - alpha) * power[t, k]
-            state[newest, k] = out[t, k] if fresh else min(state[newest, k], out[t, k])
-        for row in range(parts):
-            for k in range(power.shape[1]):
-                out[t, k] = min(out[t, k], state[row, k])
     return out

@@ -52,7 +52,7 @@ def test_digital_silence_is_harmless(tracker, residue):
     silence = residue * white(2, seed=1)
     noise = track(tracker, np.r_[silence, white(2), silence, white(2)])
     assert noise.min() > 0
-    for second in (3, 5, 6.5):
+    for second in (3, 6.5) if residue else (3, 5, 6.5):  # a residue is the noise while it lasts
         assert db(noise[int(second * FRAMES_PER_SECOND)]) > BIAS_DB[tracker] - 2.5
 
 

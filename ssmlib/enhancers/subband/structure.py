@@ -18,7 +18,8 @@ from ssmlib.enhancers.subband.rules import OVERESTIMATE, MaskingRules, post_gain
 
 MAX_NOISE_ORDER = 16
 MOST_POWER = 4  # a frame's, over its input's: after a click the models are wrong, and a smoother can ring
-NOISE_FLOOR = 1e-9  # of the loudest frame so far; rounding ruins a filter's covariance at much higher SNRs
+NOISE_FLOOR = 1e-9  # of the loudest recent frame; rounding ruins a filter's covariance at much higher SNRs
+RECENT_FRAMES = 8
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,7 @@ class _Bands:
         hop = self._frame * bands
         self._bank = FilterBank(method.bank, bands)
         self._stft = Stft(root_hann(method.overlap * hop) ** (method.overlap / 2), hop)
-        self._tracking, self._loudest = method.tracker.start(self._stft, rate), 0.0
+        self._tracking, self._heard = method.tracker.start(self._stft, rate), Queue(zeros=RECENT_FRAMES)
         self._guide = method.guide.start(self._stft, rate) if method.guide else None
         self._shares = self._bank.correlator(self._stft.bins, 1)[:, :, 0]
         self._rules = MaskingRules(rate, hop, self._shares) if method.masking else None
@@ -180,9 +181,10 @@ class _Bands:
         power = power_of(spectra)
         noise = self._tracking.update(power)
         frames = subbands.reshape(self._bands, len(power), self._frame)
-        heard = np.maximum(power.mean(axis=1), _frame_power(frames).mean(axis=0))
-        loudest = np.maximum(np.maximum.accumulate(heard), self._loudest)
-        noise, self._loudest = np.maximum(noise, NOISE_FLOOR * loudest[:, None]), loudest[-1]
+        self._heard.push(np.maximum(power.mean(axis=1), _frame_power(frames).mean(axis=0)))
+        heard = self._heard.pop(len(power), keep=RECENT_FRAMES)
+        loudest = heard[np.arange(len(power))[:, None] + np.arange(RECENT_FRAMES + 1)].max(axis=1)
+        noise = np.maximum(noise, NOISE_FLOOR * loudest[:, None])
         speech = self._guide(power, noise) if self._guide else power
         levels = noise @ self._shares
         self._noise.push(levels.T)
