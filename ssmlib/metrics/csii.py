@@ -4,7 +4,7 @@ import numpy as np
 
 from ssmlib._types import Array
 from ssmlib.dsp.stft import power_of
-from ssmlib.metrics.signal import Signal, Unscorable, audible, frame_energies
+from ssmlib.metrics.signal import NoSpeech, Signal, audible, frame_energies
 
 # fmt: off
 CENTRES_HZ = np.array(
@@ -22,7 +22,7 @@ def _regions(clean: Signal) -> list[Array]:
     level = frame_energies(clean, windowed=False) / clean.frame_length / np.mean(clean.samples**2)
     regions = np.array([level >= 1, (level < 1) & (level >= 0.1), (level < 0.1) & audible(clean)])
     if (regions.sum(axis=1) < 2).any():
-        raise Unscorable("the reference lacks the loud, middling and soft frames of speech")
+        raise NoSpeech("the reference lacks the loud, middling and soft frames of speech")
     ends = np.cumsum([len(block) for block in clean.frames(windowed=False)])
     return np.split(regions, ends[:-1], axis=1)
 

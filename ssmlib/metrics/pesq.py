@@ -5,11 +5,11 @@ from itertools import pairwise
 import numpy as np
 import pesq as p862
 
-from ssmlib.metrics.signal import SILENCE, Signal, Unscorable
+from ssmlib.metrics.blocks import PAUSE_SECONDS
+from ssmlib.metrics.signal import SILENCE, NoSpeech, Signal, Unscorable
 
 # The ITU code overruns its table of 50 utterances. It counts at most one in 0.39 s, so this fits.
 MAX_SECONDS = 19
-PAUSE_SECONDS = 0.1
 
 
 def _segments(clean: Signal) -> list[slice]:
@@ -45,7 +45,7 @@ def _pesq(test: Signal, clean: Signal) -> float:
         except ValueError as error:  # how the package reports a NaN from the ITU code
             raise Unscorable("PESQ could not align the two signals") from error
     if not scores:
-        raise Unscorable("PESQ finds no speech in the reference")
+        raise NoSpeech("PESQ finds no speech in the reference")
     return float(np.average(scores, weights=lengths))
 
 

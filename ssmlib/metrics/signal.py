@@ -22,6 +22,10 @@ class Unscorable(ValueError):
     """A measure has no value for these signals; the message says why."""
 
 
+class NoSpeech(Unscorable):
+    """The reference holds too little speech for this measure, whatever is compared with it."""
+
+
 class Signal:
     """One channel of audio, in the 30 ms Hann frames at 75% overlap of Hu and Loizou (2008)."""
 
@@ -74,7 +78,7 @@ def audible(signal: Signal) -> Array:
     energies = signal.analysis(frame_energies)
     mask: Array = energies > SILENCE * energies.mean()
     if not mask.any():
-        raise Unscorable("the reference is silent")
+        raise NoSpeech("the reference is silent")
     return mask
 
 

@@ -79,3 +79,28 @@ def test_a_clip_too_short_for_pesq(cli, clean):
 def test_refusals(cli, folders, arguments, cause):
     result = cli("score", *arguments.split())
     assert result.exit_code and cause in result.stderr
+
+
+@pytest.mark.parametrize(("delay", "extra"), [(320, 0), (320, 320), (-100, -100), (0, 3), (0, -160)])
+def test_a_delay_and_a_few_samples_are_removed_and_reported(cli, clean, noisy, delay, extra):
+    shifted = np.r_[np.zeros(max(delay, 0)), noisy[max(-delay, 0) :], np.zeros(9)][: len(clean) + extra]
+    for name, samples in (("clean.wav", clean), ("late.wav", shifted)):
+        soundfile.write(name, samples, 16000, "DOUBLE")
+    command = "score", "clean.wav", "late.wav", "--measure", "snr"
+    [row] = json.loads(cli(*command, "--json").stdout)["files"]
+    common = slice(max(-delay, 0), len(clean) + min(extra - delay, 0))
+    assert (row["delay"], row["extra"]) == (delay, extra)
+    assert row["scores"] == pytest.approx(ssmlib.score(clean[common], noisy[common], 16000, ["snr"]))
+    assert next(csv.DictReader(io.StringIO(cli(*command, "--csv").stdout)))["delay"] == str(delay)
+    note = {320: "320 samples late", -100: "100 samples early", 0: "of another length"}[delay]
+    assert f"late.wav: {note}" in cli(*command).stdout
+
+
+@pytest.mark.parametrize(
+    ("samples", "cause"),
+    [(np.ones((32000, 2)), "2 channels"), (np.r_[np.ones(31999), np.nan], "index 31999")],
+)
+def test_other_channels_and_nan_are_refused(cli, folders, samples, cause):
+    soundfile.write("test/b.aiff", samples, 16000, "FLOAT")
+    result = cli(*folders)
+    assert result.exit_code == 1 and "test/b.aiff" in result.stderr and cause in result.stderr
