@@ -14,7 +14,7 @@ import numpy as np
 from ssmlib._jit import inline, kernel
 from ssmlib._types import Array
 from ssmlib.dsp.stft import Stft
-from ssmlib.dsp.tracking import Start, Tracking, recent_minimum
+from ssmlib.dsp.tracking import Start, Tracking, memory, recent_minimum
 
 BANDS, TOP_HZ = 16, 4000  # even a telephone fills most of these
 STEP_DB = 15  # in half the bands
@@ -23,6 +23,7 @@ STEADY_DB = 9  # half the bands spend half the time this near their floor
 RUMBLE_HZ, RUMBLE_SHARE = 80, 0.06  # no voice has this share of its power below this
 PART_SECONDS = 0.125
 RECENT_PARTS, EARLIER_PARTS = 4, 20  # the stretches whose floors are compared
+DROPOUT_SECONDS = 0.02  # smooths the earlier floor: so short a gap misleads only a tracker that is starting
 QUANTILE = 0.1  # of each bin's recent power, which the speech leaves to the noise
 DEPTH, CHANCE = 0.5, 1.5  # in noise alone, that spectrum's valleys, and how far its mean stands above them
 CAUTION = 0.5  # a bound that is too high costs more than one that is too low
@@ -112,15 +113,19 @@ class _Rising(Tracking):
 
     def _warm_up(self, power: Array) -> Array:
         if self._frames + 1 >= self._overlap:  # the frames before reach into silence
-            self._has_risen(power[None])
+            self._has_risen(power[None], 0.0)
         return super()._warm_up(power)
 
-    def _has_risen(self, power: Array) -> Array:
-        levels = _levels(power, self._widths)
-        return _is_step(*(recent_minimum(levels, one, self._frames, self.part, 0.0) for one in self._floors))
+    def _has_risen(self, power: Array, smoothing: float) -> Array:
+        levels, (earlier, recent) = _levels(power, self._widths), self._floors
+        return _is_step(
+            recent_minimum(levels, earlier, self._frames, self.part, smoothing),
+            recent_minimum(levels, recent, self._frames, self.part, 0.0),
+        )
 
     def _lower_bound(self, power: Array) -> Array:
-        risen, span = self._has_risen(power), RECENT_PARTS * self.part
+        risen = self._has_risen(power, memory(self._hop_seconds, DROPOUT_SECONDS))
+        span = RECENT_PARTS * self.part
         bound, frames = super()._lower_bound(power), np.concatenate([self._recent, power])
         for t in np.flatnonzero(risen):
             stretch = frames[: len(self._recent) + t + 1][-span:]

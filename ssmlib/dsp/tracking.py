@@ -37,7 +37,7 @@ class Tracking:
     - It stands still through digital silence.
     - It never stays below the least power of the last two seconds, so it follows noise that jumps.
 
-    Given the `noise` spectrum, it starts from that, and no onset makes it start again.
+    Given the `noise` spectrum, it starts from that, judges silence by it, and never starts again.
     """
 
     _recursion: Recursion | None
@@ -62,7 +62,8 @@ class Tracking:
 
     def update(self, power: Array) -> Array:
         level = power.mean(axis=1, dtype=float)
-        loudest = np.maximum.accumulate(np.append(self._loudest, level))
+        # With no restart to undo it, one huge frame would make silence of all that follows.
+        loudest = np.maximum.accumulate(np.append(self._loudest, level * self._blind))
         self._loudest = loudest[-1]
         heard = level > SILENCE * loudest[:-1]
         onsets = (level > ONSET * loudest[:-1])[heard] & self._blind

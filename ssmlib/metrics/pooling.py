@@ -25,12 +25,12 @@ class Pool:
         self._values: dict[str, dict[int, float]] = {name: {} for name in measures}
         self._reasons: dict[str, Unscorable] = {}
         self._levels: list[Array] = []
-        self._plane: list[tuple[float, float, float]] = []
+        self._plane: list[tuple[float, float, float]] = []  # ‖clean‖, and the test along and across it
 
     @property
     def is_silent(self) -> bool:
         """Whether the reference is."""
-        return not any(along for along, _, _ in self._plane)
+        return not any(norm for norm, _, _ in self._plane)
 
     def add(self, clean: Signal, test: Signal) -> None:
         """Score the next section."""

@@ -75,6 +75,11 @@ def test_noise_that_has_really_gone_is_not_held_against_a_quiet_talker():
     assert db(after_noise) < db(alone) + 3
 
 
+def test_tracking_goes_on_after_a_mute_and_a_huge_sample():
+    signal = np.r_[white(1), 1e-3 * white(0.3), white(1), 1e12, 0.5 * white(3)]
+    assert db(track(signal)[-1]) == pytest.approx(-6, abs=1)
+
+
 def test_a_note_held_after_a_pause_is_not_noise():
     time = np.arange(RATE) / RATE
     note = sum(np.sin(2 * np.pi * 220 * k * time + k * k) / k for k in range(1, 18))
