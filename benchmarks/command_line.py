@@ -1,4 +1,4 @@
-"""Start-up, memory and live latency of the default methods. Needs 200 MB of temporary disk space."""
+"""Start-up, memory and live latency of the default methods. Needs 1.5 GB of temporary disk space."""
 
 import os
 import subprocess
@@ -73,14 +73,25 @@ def write_m4a(path: Path, piece: Array, repeats: int) -> None:
             file.mux(packet)
 
 
-def long_files(folder: Path) -> None:
-    costs, source = [], folder / "noisy.m4a"
+def write_wav(path: Path, piece: Array, repeats: int) -> None:
+    with soundfile.SoundFile(path, "w", 48_000, 2) as file:
+        for _ in range(repeats):
+            file.write(piece)
+
+
+def long_files(folder: Path, kind: str) -> None:
+    costs, source = [], folder / f"noisy.{kind.lower()}"
     for repeats in size((1, 36, 360), (1, 1, 2)):  # the first run compiles, which takes memory of its own
-        write_m4a(source, noisy_speech(48_000, channels=2), repeats)
+        {"WAV": write_wav, "M4A": write_m4a}[kind](source, noisy_speech(48_000, channels=2), repeats)
         costs.append(process(*enhance(source)))
     _, (short_time, short_memory), (long_time, long_memory) = costs
-    report("memory for an hour of 48 kHz stereo M4A", long_memory, "MB", most=400)
-    report("that, over the memory for six minutes", long_memory / short_memory, most=1.1)
+    report(f"memory for an hour of 48 kHz stereo {kind}", long_memory, "MB", most=400)
+    # An MP4 file's index of its frames is held whole, on the way in and on the way out.
+    report(
+        "that, over the memory for six minutes",
+        long_memory / short_memory,
+        most=1.1 if kind == "WAV" else None,
+    )
     report("time for the hour", long_time, "s")
     report("that, over the time for six minutes", long_time / short_time, most=11)
 
@@ -101,7 +112,8 @@ def live(rate: int) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for measure in (start_up, long_files):  # first: a child's peak memory starts from this process's
-            measure(Path(folder))
+        start_up(Path(folder))  # these first: a child's peak memory starts from this process's
+        for kind in ("WAV", "M4A"):
+            long_files(Path(folder), kind)
     for rate in (16_000, 48_000):
         live(rate)
