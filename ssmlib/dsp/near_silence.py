@@ -3,7 +3,7 @@
 A tracker takes these for the noise, and then takes the returning noise for speech, for seconds. No level
 marks them out, since a recording may have any gain. What does is a *step*: most of the spectrum moves at
 once, by more than noise does. Clean speech makes steps too, but unlike noise it has no *steady* floor.
-The thresholds were chosen on the development set.
+The thresholds were chosen on the development set, and on the other LibriSpeech clips without noise.
 """
 
 from dataclasses import dataclass
@@ -14,13 +14,16 @@ import numpy as np
 from ssmlib._jit import inline, kernel
 from ssmlib._types import Array
 from ssmlib.dsp.stft import Stft
-from ssmlib.dsp.tracking import Start, Tracking, memory, recent_minimum
+from ssmlib.dsp.tracking import NO_NOISE, Start, Tracking, memory, recent_minimum
 
 BANDS, TOP_HZ = 16, 4000  # even a telephone fills most of these
 STEP_DB = 15  # in half the bands
 TOTAL_STEP_DB = 30  # or in the total power, for rumble that leaves the other bands near silence
 STEADY_DB = 9  # half the bands spend half the time this near their floor
-RUMBLE_HZ, RUMBLE_SHARE = 80, 0.06  # no voice has this share of its power below this
+RUMBLE_HZ, RUMBLE_SHARE = 50, 0.03  # few voices have this share of their power below this
+# The mean band spends a third of the time this near its floor, in steady noise and in rumble. A level voice
+# can hold half the bands steady, and a close one can rumble, but the other bands then show it.
+SPREAD_DB, RUMBLE_SPREAD_DB = 5.5, 10
 PART_SECONDS = 0.125
 RECENT_PARTS, EARLIER_PARTS = 4, 20  # the stretches whose floors are compared
 DROPOUT_SECONDS = 0.02  # smooths the earlier floor: so short a gap misleads only a tracker that is starting
@@ -81,12 +84,21 @@ def _end_of_run(flags: Array, run: Array, length: int) -> int:
 
 def _has_floor(levels: Array) -> bool:
     """Whether a stretch of frames shows a noise floor: steady bands, or rumble under all the speech."""
-    ranked = np.sort(levels, axis=0)
-    floor, usual = ranked[:2].max(axis=0), ranked[len(ranked) // 2]  # one frame may be a dropout
-    steady = usual < floor * 10 ** (STEADY_DB / 10)
-    return bool(
-        steady[:RUMBLE].mean() >= 0.5 or ranked[len(ranked) // 4, RUMBLE] > RUMBLE_SHARE * usual[TOTAL]
-    )
+    ranked, count = 10 * np.log10(np.sort(levels, axis=0) + NO_NOISE), len(levels)
+    floor, usual = ranked[:2].max(axis=0), ranked[count // 2]  # one frame may be a dropout
+    steady = np.mean((usual - floor)[:RUMBLE] < STEADY_DB) >= 0.5
+    rumbles = ranked[count // 4, RUMBLE] > usual[TOTAL] + 10 * np.log10(RUMBLE_SHARE)
+    spread = np.mean((ranked[count // 3] - floor)[:RUMBLE])
+    return bool((steady and spread < SPREAD_DB) or (rumbles and spread < RUMBLE_SPREAD_DB))
+
+
+def _is_present(levels: Array, noise: Array) -> Array:
+    """For each frame, whether it is loud enough to hold a noise of these levels."""
+    near = levels * 10 ** (PRESENT_DB / 10) > noise
+    present = near[:, :RUMBLE].mean(axis=1) >= PRESENT_SHARE
+    if noise[RUMBLE] > noise[TOTAL] / 2:  # its other bands may be speech
+        present |= near[:, RUMBLE]
+    return present & near[:, TOTAL]
 
 
 def _widths(stft: Stft, rate: int) -> tuple[int, int]:
@@ -192,27 +204,24 @@ class AcrossNearSilence:
         count = _end_of_run(_is_step(levels, expected), self._fallen, self._overlap + 1)
         self._heard = np.concatenate([self._heard, levels[:count]])[-EARLIER_PARTS * self._tracking.part :]
         if count < len(power):
-            if self._knows_the_noise():
+            if self._is_noise(expected[count]):
                 self._held = _Held(expected[count], _Rising(*self._arguments, earlier[count]))
             quiet = Tracking(*self._arguments).update(power[count : count + 1])[0]
             self._adopt(_Rising(*self._arguments, np.minimum(quiet, earlier[count])))
         return noise[:count]
 
-    def _knows_the_noise(self) -> bool:
-        """An estimate from a recording's first words may be all speech, and the step its first pause."""
-        part, heard = self._tracking.part, self._heard
-        starts = range(len(heard) - RECENT_PARTS * part, -1, -part)
-        steady = (_has_floor(heard[i : i + RECENT_PARTS * part]) for i in starts)
-        return self._is_proven or any(steady)
+    def _is_noise(self, estimate: Array) -> bool:
+        """Whether a floor was heard at these levels. If not they are speech, and the step is its pause."""
+        part, span = self._tracking.part, RECENT_PARTS * self._tracking.part
+        stretches = (self._heard[i : i + span] for i in range(len(self._heard) - span, -1, -part))
+        return self._is_proven or any(
+            _has_floor(one) and _is_present(one, estimate).mean() >= PRESENT_SHARE for one in stretches
+        )
 
     def _wait(self, power: Array, held: _Held) -> Array:
         """The noise of the frames until it is clear whether the held noise is back, or gone."""
         levels = _levels(power, self._widths)
-        near = levels * 10 ** (PRESENT_DB / 10) > held.levels
-        present = near[:, :RUMBLE].mean(axis=1) >= PRESENT_SHARE
-        if held.levels[RUMBLE] > held.levels[TOTAL] / 2:  # its other bands may be speech
-            present |= near[:, RUMBLE]
-        present &= near[:, TOTAL]
+        present = _is_present(levels, held.levels)
         below = _is_step(levels, np.tile(held.levels, (len(levels), 1))) | (levels[:, TOTAL] == 0)
         evidence = held.evidence + np.cumsum(np.where(present, 1, below - 1))
         frames = held.frames + np.arange(1, len(power) + 1)

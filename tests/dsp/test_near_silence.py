@@ -86,6 +86,20 @@ def test_a_note_held_after_a_pause_is_not_noise():
     assert db(track(np.r_[np.zeros(RATE), note] + 1e-3 * white(2))[-1]) < db(note**2) - 25
 
 
+def test_clean_speech_after_deep_pauses_is_kept_as_well_as_by_the_published_recursion():
+    costs = []
+    for path in sorted((DATA / "speech").glob("*.flac")):
+        speech = soundfile.read(path)[0]
+        speech = np.tile(np.r_[np.zeros(RATE), speech - speech.mean()], 2)
+        speech += 1e-5 * white(len(speech) / RATE)
+        published, ours = (
+            snr(speech, ssmlib.enhance(speech, RATE, "lmmse", settings={"tracker.near_silence": on}))
+            for on in (False, True)
+        )
+        costs.append(published - ours)
+    assert np.mean(costs) < 1 and np.median(costs) < 0
+
+
 @given(st.lists(st.integers(0, 420), max_size=12), st.floats(-150, 100))
 def test_neither_blocks_nor_level_matter(cuts, decibels):
     levels = np.repeat([1e-2, 1, 1e-3, 1, 1e-2, 0.25, 1], [4000, 24_000, 8000, 16_000, 8000, 16_000, 32_000])
