@@ -23,10 +23,11 @@ _SET = click.option(
 )
 _WHICH_METHOD = f"""\b
 Which method?
-  {DEFAULT:<13} the default: the best quality on most recordings
-  learned-live  live use and hearing aids: under 10 ms of delay
-  lmmse         steady noise, the least computation, no training data
-  binaural      a stereo recording of one talker, with the direction kept
+  {DEFAULT:<17} the default: the best quality on most recordings
+  learned           live pipes: 32 ms of delay
+  learned-live      hearing aids and calls: under 10 ms of delay
+  lmmse             steady noise, the least computation, no training data
+  binaural          stereo of one talker, with the direction kept
 `ssmlib methods` lists them all, with their delay and speed."""
 
 

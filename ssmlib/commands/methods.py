@@ -13,13 +13,14 @@ def listing() -> str:
     """A table for the terminal."""
     with TIMINGS.open(encoding="utf-8") as file:
         timings = {row["method"]: row for row in csv.DictReader(file)}
-    lines = [f"{'method':<14}{'delay':>10}{'speed':>8}  suits"]
+    width = max(map(len, METHODS)) + 2
+    lines = [f"{'method':<{width}}{'delay':>10}{'speed':>8}  suits"]
     for name, method in METHODS.items():
         delay = speed = "?"
         if row := timings.get(name):
             delay, speed = f"{row['delay_ms']} ms" if row["delay_ms"] else "whole file", f"{row['speed']}x"
         lines.append(
-            f"{name:<14}{delay:>10}{speed:>8}  {method.description}{' (default)' * (name == DEFAULT)}"
+            f"{name:<{width}}{delay:>10}{speed:>8}  {method.description}{' (default)' * (name == DEFAULT)}"
         )
     return "\n".join(
         [*lines, "", "Delay and speed are at 16 kHz; speed is in multiples of real time on one core."]

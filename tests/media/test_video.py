@@ -98,7 +98,7 @@ def test_a_matroska_file_keeps_its_subtitles_and_attachments(ffmpeg, rewrite):
 def test_tracks_are_cleaned_as_chosen_and_the_others_copied(ffmpeg, cli, lag, option, cleaned):
     second = "-itsoffset 0.3 -i speech.wav -map 0 -map 1 -map 2 -disposition:a:0 0 -disposition:a:1 default"
     ffmpeg(f"{PICTURE} -i speech.wav {second} -c:a flac a.mkv")
-    result = cli("enhance", "a.mkv", "-o", "b.mkv", *option)
+    result = cli("enhance", "a.mkv", "-o", "b.mkv", *option, *LMMSE)
     assert ("cleaned audio track 2 of 2" in result.stderr) == (not option)
     for track in (0, 1):
         before, after = heard(ffmpeg, "a.mkv", track), heard(ffmpeg, "b.mkv", track)
