@@ -6,6 +6,11 @@ from typing import BinaryIO, Literal, NamedTuple
 
 ByteOrder = Literal["little", "big"]
 
+PADDING = 4096
+"""Bytes of zeros that may fill the last sector."""
+
+TAG = re.compile(rb"\0*(?=TAG|ID3|APETAGEX|LYRICSBEGIN)")
+
 _LARGEST = 1 << 26  # of a chunk that is not the samples
 
 
@@ -22,6 +27,13 @@ def is_chunk(head: bytes, order: ByteOrder = "little") -> bool:
     return bool(re.match(rb"[A-Za-z_(][\w() ]{3}.{4}", head, re.S)) and (
         int.from_bytes(head[4:8], order) < _LARGEST or head.startswith((b"RIFF", b"data", b"SSND"))
     )
+
+
+def ends_samples(after: bytes, alignment: int = 2, orders: tuple[ByteOrder, ...] = ("little",)) -> bool:
+    """Whether the `PADDING` bytes after a stated length are something other than more samples."""
+    if len(after) < 8 or (len(after) < PADDING and not any(after)) or TAG.match(after):
+        return True
+    return any(is_chunk(after[pad : pad + 8], order) for pad in range(alignment) for order in orders)
 
 
 def read_chunks(file: BinaryIO, order: ByteOrder = "little") -> Iterator[tuple[Chunk, int]]:

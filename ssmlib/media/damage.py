@@ -10,7 +10,8 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
-from ssmlib.media.chunks import is_chunk
+from ssmlib.media import framing
+from ssmlib.media.chunks import PADDING, TAG, ends_samples
 from ssmlib.media.errors import AudioError
 
 BARE_FRAMES = {"mp3", "aac", "ac3", "eac3", "flac"}
@@ -22,7 +23,6 @@ PLAIN_SAMPLES = {"aiff", "au", "caf", "nistsphere", "w64", "wav"}
 _LONG_HEADER = 8192  # bytes. A file with more, and no samples, has lost them
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _OGG_PAGE = struct.Struct("<4sxB8xIIIB")
-_TAG = re.compile(rb"\0*(?=TAG|ID3|APETAGEX|LYRICSBEGIN)")
 
 
 def damaged(path: Path, where: str) -> AudioError:
@@ -32,7 +32,7 @@ def damaged(path: Path, where: str) -> AudioError:
 def _bytes_at(path: Path, start: int) -> bytes:
     with path.open("rb") as file:
         file.seek(start)
-        return file.read(4096)
+        return file.read(PADDING)
 
 
 def _ogg_checksum(page: bytes) -> int:
@@ -81,18 +81,16 @@ def _bare_frames(packets: Iterable[av.Packet], format: str, path: Path) -> Itera
         data, start = bytes(packet), packet.pos
         if start is None:
             yield packet
-        elif _TAG.match(data) and format != "flac":
+        elif TAG.match(data) and format != "flac":
             expected = None
             if id3 := re.search(rb"ID3[\2-\4]\0.([\0-\x7f]{4})", data, re.S):
                 tag_end = start + id3.end() + id3_size(id3[1])
             elif ape := re.search(rb"APETAGEX.{4}(.{4}).{7}[\xa0\xe0]", data, re.S):
                 tag_end = start + ape.start() + 32 + int.from_bytes(ape[1], "little")
         elif start >= tag_end:
-            if expected is not None and format in (
-                "aac",
-                "flac",
-            ):  # their demuxers drop what lies between frames
-                packet.is_corrupt |= start != expected and not _TAG.match(_bytes_at(path, expected))
+            # These demuxers drop what lies between frames.
+            if expected is not None and format in ("aac", "flac"):
+                packet.is_corrupt |= start != expected and not TAG.match(_bytes_at(path, expected))
             elif expected is not None:
                 packet.is_corrupt |= data.startswith(b"\0")  # the decoder skips zeros
             expected = start + len(data)
@@ -107,9 +105,8 @@ def id3_size(field: bytes) -> int:
 def check_nothing_follows(path: Path, end: int) -> None:
     """Refuse plain samples that go on beyond byte `end`, where the header says that they stop."""
     rest = _bytes_at(path, end)
-    chunk = any(is_chunk(rest[pad : pad + 8], order) for pad in range(8) for order in ("big", "little"))
     guid = b"\xc0\x4f\x8e\xdb\x8a" in rest[:24]  # the end of a name in Wave64
-    if len(rest) >= 512 and (any(rest) or len(rest) == 4096) and not (chunk or guid or _TAG.match(rest)):
+    if len(rest) >= 512 and not (guid or ends_samples(rest, 8, ("big", "little"))):
         raise AudioError(
             path, "the header states less audio than the file holds, as after a recorder's crash"
         )
@@ -137,9 +134,13 @@ def checked_frames(
         raise damaged(path, f"at {seconds:.1f} s") from error
     if bad > (2 if seconds else 0):
         raise damaged(path, f"from {seconds:.1f} s on")
-    live = format.startswith("matroska") and not container.duration and len(container.streams) == 1
-    rest = _bytes_at(path, end) if end and (live or format in BARE_FRAMES) else b""
-    if bad or (len(rest) > 256 and not _TAG.match(rest)):
+    rest = _bytes_at(path, end) if end and format in BARE_FRAMES else b""
+    flaw = framing.first_flaw(path, format)
+    if flaw is not None and format == "avi" and flaw < end:  # it has no times: all that follows is early
+        raise damaged(path, f"near byte {flaw}")
+    if flaw is not None:
+        notes.append("the file is damaged or cut short, and some of it may be missing")
+    elif bad or (len(rest) > 256 and not TAG.match(rest)):
         notes.append(f"the file ends at {seconds:.2f} s, in bytes that cannot be decoded")
     if format in PLAIN_SAMPLES and end and codec.name.startswith("pcm_"):
         check_nothing_follows(path, end)

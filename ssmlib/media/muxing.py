@@ -59,10 +59,9 @@ def _takes(format: Format, audio: Encoding, stream: Stream, same_format: bool) -
                 add_encoder(container, audio, "mono")
             _add_copy(container, stream, same_format)
             container.start_encoding()
-            taken = True
             with suppress(av.FFmpegError):  # some formats object to having no packets
                 container.close()
-        return taken
+        return True
     return False
 
 
@@ -159,7 +158,7 @@ def write(path: Path, partial: Path, format: Format, tracks: Sequence[Track]) ->
         copies: dict[int, Stream] = {}
         for stream in original.streams:
             if stream.index in new:
-                added, packets = add_track(container, (path, partial), *new[stream.index], stack)
+                added, packets = add_track(container, path, partial, *new[stream.index], stack)
                 feeds.append(packets)
             elif stream.index in to_copy:
                 added = copies[stream.index] = _add_copy(container, stream, same_format)

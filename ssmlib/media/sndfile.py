@@ -2,6 +2,7 @@
 
 import io
 import os
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -60,11 +61,8 @@ def vorbis_bit_rate(quality: float, rate: int, channels: int) -> int:
 
 
 def _vorbis_quality(bit_rate: int, rate: int, channels: int) -> float:
-    low, high = 0.0, 1.0
-    for _ in range(12):
-        middle = (low + high) / 2
-        low, high = (middle, high) if vorbis_bit_rate(middle, rate, channels) < bit_rate else (low, middle)
-    return min(round(high, 3), 1.0)
+    step = bisect_left(range(1000), bit_rate, key=lambda step: vorbis_bit_rate(step / 1000, rate, channels))
+    return step / 1000
 
 
 def write(
@@ -79,9 +77,9 @@ def write(
     """Fill `partial`, which the user knows as `name`, and count the samples. `shape` is (rate, channels)."""
     count = 0
     subtype = "PCM_U8" if (kind, depth) == ("W64", "8") else _SUBTYPES.get(depth, f"PCM_{depth}")
-    options = {"subtype": subtype}
-    if kind == "OGG":
-        options = {"compression_level": 1 - _vorbis_quality(bit_rate, *shape)}  # type: ignore[dict-item]
+    options = (
+        {"compression_level": 1 - _vorbis_quality(bit_rate, *shape)} if bit_rate else {"subtype": subtype}
+    )
     try:
         with (
             partial.open("wb") as raw,

@@ -22,6 +22,7 @@ from ssmlib.media.timeline import placed
 from ssmlib.media.wave_reader import WaveReader, is_wave
 
 _UNREADABLE = "not an audio file, or its header is damaged"
+_NO_INDEX = "the MP4 index is missing or damaged, as when a recording or a copy is not finished"
 _SLACK = 0.2  # seconds by which a whole lossy stream may miss its stated length
 # In these a shortfall is no sign of damage: every byte is accounted for, or the header is only a guess.
 _MAY_END_EARLY = {"asf", "avi", "mp3", "mpeg", "mpegts", "ogg", *damage.PLAIN_SAMPLES}
@@ -60,6 +61,7 @@ class Source:
         file = sys.stdin.buffer if self.path == PIPE else stack.enter_context(self.path.open("rb"))
         if not (start := file.read(12)):
             raise AudioError(self.path, "the file is empty")
+        self._unreadable = _NO_INDEX if start[4:8] == b"ftyp" else _UNREADABLE
         wave = WaveReader(self.path, file) if is_wave(start) else None
         if wave and wave.is_plain:
             self.wave, self._header = wave, wave.header()
@@ -82,7 +84,7 @@ class Source:
         try:
             return av.open(io.BytesIO(self._header), "r", "wav") if self._header else demuxer(self.path)
         except av.FFmpegError as error:
-            raise AudioError(self.path, _UNREADABLE) from error
+            raise AudioError(self.path, self._unreadable) from error
 
     def _choose(self, track: int | None) -> None:
         self.tracks = len(self.container.streams.audio)

@@ -44,5 +44,4 @@ def is_all_there(container: InputContainer, stream: Stream) -> bool:
 
 
 def describe(stream: Stream) -> str:
-    kind = "the cover art" if is_cover(stream) else f"{stream.type} stream {stream.index}"
-    return f"{kind} ({stream.name})" if stream.name else kind
+    return f"{stream.type} stream {stream.index}" + f" ({stream.name})" * bool(stream.name)

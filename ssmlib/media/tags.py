@@ -19,7 +19,6 @@ _STALE = re.compile(
     r"|duration|bps(-.*)?|number_of_.*|_statistics_.*|waveformatextensible_channel_mask",
     re.I,
 )
-_IMAGES = {"mjpeg": "jpeg"}
 
 
 class Cover(NamedTuple):
@@ -28,22 +27,17 @@ class Cover(NamedTuple):
 
     @property
     def mime(self) -> str:
-        return f"image/{_IMAGES.get(self.stream.name or '', self.stream.name)}"
+        return f"image/{self.stream.name}".replace("mjpeg", "jpeg")
 
 
 def current(tags: dict[str, str]) -> dict[str, str]:
     return {key: text for key, text in tags.items() if not _STALE.fullmatch(key)}
 
 
-def of_file(container: InputContainer) -> dict[str, str]:
-    """Ogg has no tags but those of its streams."""
-    own = container.streams.audio[0].metadata if container.format.name == "ogg" else {}
-    return current(container.metadata | own)
-
-
 def of_source(source: Source, rate: int) -> dict[str, str]:
     """The tags for an output at this rate. A broadcast WAV's timecode counts samples."""
-    tags = of_file(source.container)
+    own = source.container.streams.audio[0].metadata if source.format == "ogg" else {}  # Ogg has no others
+    tags = current(source.container.metadata | own)
     for key, text in tags.items():
         if key.lower() == "time_reference" and text.isdecimal():
             tags[key] = str(int(text) * rate // source.samplerate)

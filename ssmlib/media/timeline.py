@@ -20,19 +20,16 @@ def _with_followers(
 ) -> Iterator[tuple[Array, list[int]]]:
     """Each block, with how many samples later than end to end it and the next ones are timed."""
     blocks: deque[Array] = deque()
-    delays: deque[int] = deque()
+    delays: list[int] = []
     count = delay = 0
     for time, block in frames:
         delay = delay if time is None else round(time * rate) - count
-        count += len(block)
+        count, delays = count + len(block), [*delays, delay]
         blocks.append(block)
-        delays.append(delay)
         if len(blocks) == _WITNESSES:
-            yield blocks.popleft(), list(delays)
-            delays.popleft()
-    while blocks:
-        yield blocks.popleft(), list(delays)
-        delays.popleft()
+            yield blocks.popleft(), delays
+            delays = delays[1:]
+    yield from ((block, delays[done:]) for done, block in enumerate(blocks))
 
 
 def placed(

@@ -25,15 +25,15 @@ from ssmlib.media.source import Source
 _HIDE_PRIMING = {*MP4_FAMILY, *MATROSKA_FAMILY, "mp3", "ogg"}
 """Containers that can tell a decoder to drop the samples by which the encoder is late."""
 
-_SAMPLE_FORMATS = {"8": ("u8",), "16": ("s16",), "float": ("flt",), "double": ("dbl",)}
+_SAMPLE_FORMATS = {"8": "u8", "16": "s16", "float": "flt", "double": "dbl"}
 
 
 def add_encoder(container: OutputContainer, encoding: Encoding, layout: str) -> av.AudioStream:
     stream = container.add_stream(encoding.encoder, encoding.rate, layout=layout)
     assert isinstance(stream, av.AudioStream)
     codec = stream.codec_context
-    wanted, formats = _SAMPLE_FORMATS.get(encoding.depth, ("s32",)), codec.codec.audio_formats or []
-    codec.format = next((one for one in formats if one.packed.name in wanted), formats[0])
+    wanted, formats = _SAMPLE_FORMATS.get(encoding.depth, "s32"), codec.codec.audio_formats or []
+    codec.format = next((one for one in formats if one.packed.name == wanted), formats[0])
     codec.time_base = stream.time_base = Fraction(1, encoding.rate)
     if encoding.depth == "24":
         codec.bits_per_raw_sample = 24
@@ -156,15 +156,15 @@ def _ending_at(packets: Iterable[av.Packet], end: int) -> Iterator[av.Packet]:
 
 def add_track(
     container: OutputContainer,
-    names: tuple[Path, Path],
+    path: Path,
+    partial: Path,
     source: Source,
     encoding: Encoding,
     blocks: Iterable[Array],
     start: float,
     stack: ExitStack,
 ) -> tuple[Stream, Iterator[av.Packet]]:
-    """A new stream and its packets. `names` are the output's name and the file that is being written."""
-    path, partial = names
+    """A new stream and its packets, for `partial`, which the user knows as `path`."""
     if encoding.codec != "vorbis" and (encoding.codec, encoding.depth) != ("flac", "8"):
         layout, order = _arrangement(path, source, encoding)
         stream = add_encoder(container, encoding, layout)

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import av
 
-from ssmlib.media.chunks import Chunk, is_chunk, read_chunks
+from ssmlib.media.chunks import PADDING, Chunk, ends_samples, is_chunk, read_chunks
 from ssmlib.media.errors import AudioError
 
 UNKNOWN_SIZE = 2**32 - 1
@@ -17,22 +17,11 @@ EXTENSIBLE = 0xFFFE
 CODES = {"float": 3, "double": 3, "alaw": 6, "mulaw": 7}
 """Of the sample formats in a header. Integers are 1."""
 
-_PADDING = 4096  # bytes of zeros that may fill the last sector
 _LAST_CHUNKS = re.compile(rb"LIST|iXML|bext|cue |id3 |ID3 |_PMX")
 
 
 def is_wave(start: bytes) -> bool:
     return start[:4] in (b"RIFF", b"RF64", b"BW64") and start[8:12] == b"WAVE"
-
-
-def _ends_samples(after: bytes) -> bool:
-    """Whether what follows the stated length is something other than more samples."""
-    if len(after) < 8 or (len(after) < _PADDING and not any(after)):
-        return True
-    return any(
-        is_chunk(after[pad : pad + 8]) or after.startswith((b"ID3", b"TAG", b"APETAGEX"), pad)
-        for pad in (0, 1)
-    )
 
 
 class WaveReader:
@@ -75,7 +64,7 @@ class WaveReader:
         file, start = self._file, self._file.tell()
         size = file.seek(0, os.SEEK_END) - start
         file.seek(start + min(self.stated, size))
-        if self.stated <= size and _ends_samples(file.read(_PADDING)):
+        if self.stated <= size and ends_samples(file.read(PADDING)):
             size = self.stated
         else:
             size -= self._trailer(min(size, 1 << 20))
@@ -117,8 +106,8 @@ class WaveReader:
             data = self._file.read(min(left, unit * count))
             left -= len(data)
             if not data and not left and self.size is None:
-                data, left = self._file.read(_PADDING), 2**63
-                if _ends_samples(data):
+                data, left = self._file.read(PADDING), 2**63
+                if ends_samples(data):
                     self._require_last(data)
                     while self._file.read(1 << 16):  # or the writer's pipe breaks
                         pass

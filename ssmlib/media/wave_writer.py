@@ -72,9 +72,8 @@ def _translated(source: Source, rate: int) -> list[Chunk]:
     if (seconds := tags.timecode_seconds(source)) is not None:
         plain["time_reference"] = str(round(seconds * rate))
     broadcast = {_IN_BEXT[key]: text for key, text in plain.items() if key in _IN_BEXT}
-    broadcast["origination_time"] = plain.get("creation_time", "") * (
-        len(plain.get("creation_time", "")) == 8
-    )
+    if len(plain.get("creation_time", "")) == len("00:00:00"):
+        broadcast["origination_time"] = plain["creation_time"]
     wav = _empty_file("wav", plain | broadcast, [], write_bext=str(int("time_reference" in plain)))
     chunks = [chunk for chunk, _ in read_chunks(io.BytesIO(wav[12:])) if chunk.name in (b"bext", b"LIST")]
     with source.reopen() as container, suppress(av.FFmpegError):  # a broken picture is reported later
@@ -119,11 +118,8 @@ def write(
     file.write(header(expected or None))
     encoder = av.AudioCodecContext.create(encoding.encoder, "w")
     assert isinstance(encoder, av.AudioCodecContext) and encoder.codec.audio_formats
-    encoder.sample_rate, encoder.layout, encoder.format = (
-        encoding.rate,
-        "mono",
-        encoder.codec.audio_formats[0],
-    )
+    encoder.sample_rate, encoder.layout = encoding.rate, "mono"
+    encoder.format = encoder.codec.audio_formats[0]
     size = 0
     for block in blocks:
         for packet in encoder.encode(to_frame(block[:, order], encoding.depth, "mono", encoding.rate)):

@@ -11,6 +11,7 @@ import numpy as np
 
 from ssmlib._types import Array
 from ssmlib.media import muxing, sndfile, speakers, tags, wave_writer
+from ssmlib.media.damage import PLAIN_SAMPLES
 from ssmlib.media.encoding import Encoding, choose
 from ssmlib.media.errors import AudioError, blaming
 from ssmlib.media.files import PIPE, demuxer, replacing
@@ -22,7 +23,7 @@ from ssmlib.media.source import Source
 _TIMED = {*MP4_FAMILY, *MATROSKA_FAMILY, "mpegts", "flv"}
 """Containers in which a track can start after the picture."""
 
-_HOLD_NOTHING = {"wav", "w64", "aiff", "caf", "au", "nistsphere", "flac"}
+_HOLD_NOTHING = {*PLAIN_SAMPLES, "flac"}
 _TOO_FEW = 2304  # samples: a format of bare frames needs two of them to be recognised
 _BLOCK = 1 << 16  # at most: the Vorbis encoder holds a whole block on its stack
 
@@ -81,10 +82,8 @@ def _left_out(partial: Path, format: Format, track: Track) -> list[str]:
         return []
     chunks = (*source.wave.before, *source.wave.after) if source.wave else ()
     lost = [f"the {chunk.name.decode()} chunk" for chunk in chunks if chunk.name in (b"iXML", b"axml")]
-    with (
-        suppress(av.FFmpegError, IndexError),
-        demuxer(partial) as written,
-    ):  # a file with no samples may not open
+    # A file with no samples may not open.
+    with suppress(av.FFmpegError, IndexError), demuxer(partial) as written:
         lost += tags.missing(source, tags.of_source(source, track.encoding.rate), written)
         if source.channels > 2 and speakers.names(source.layout):
             codec = written.streams.audio[source.track * format.video].codec_context

@@ -104,6 +104,49 @@ def test_a_file_that_is_cut_short_is_refused_or_named(ffmpeg, rewrite, suffix):
         assert "damaged" in str(error) and not Path("b.wav").exists()
 
 
+VIDEOS = [
+    "-c:v libvpx a.webm",
+    "-c:v libvpx -live 1 a.webm",
+    "-vn a.webm",
+    "-c:a flac a.mkv",
+    "a.ts",
+    "-c:a aac a.m2ts",
+    "-c:a pcm_s16le a.avi",
+    "-c:a aac a.flv",
+]
+
+
+@pytest.mark.parametrize("options", VIDEOS)
+def test_damage_near_a_videos_end_is_refused_or_named(ffmpeg, options):
+    def read(content):
+        path.write_bytes(content)
+        with media.Source(path) as source:
+            return sum(map(len, source.pieces())), source.notes
+
+    ffmpeg(f"-f lavfi -i testsrc=d=4:s=64x48:r=25,format=yuv420p -i speech.wav {options}")
+    data, random = (path := Path(options.split()[-1])).read_bytes(), np.random.default_rng(0)
+    whole, notes = read(data)
+    assert not notes
+    if path.suffix not in (".ts", ".m2ts", ".flv") and "-live" not in options:  # these state no length
+        assert read(data + bytes(999)) == (whole, [])
+    for at in len(data) - random.integers(100, len(data) // 15, 6):
+        for rest in (b"", *(one + data[at + 501 :] for one in (bytes(501), random.bytes(501), b""))):
+            try:
+                length, notes = read(data[:at] + rest)
+            except media.AudioError as error:
+                assert "damaged" in str(error)
+            else:
+                assert length == whole or notes, (at, rest[:4])
+
+
+def test_an_avi_that_has_lost_some_sound_is_refused(ffmpeg):
+    ffmpeg("-f lavfi -i testsrc=d=4:s=64x48:r=25 -i speech.wav -c:a mp3 a.avi")
+    data = Path("a.avi").read_bytes()
+    Path("a.avi").write_bytes(data[:30_000] + bytes(2000) + data[32_000:])
+    with pytest.raises(media.AudioError, match="damaged"):
+        media.read("a.avi")
+
+
 @pytest.mark.parametrize("suffix", ["webm", "mka", "ts"])
 def test_a_gap_becomes_silence(ffmpeg, lag, speech, suffix):
     ffmpeg(f"-i speech.wav -c:a libopus whole.{suffix}")

@@ -90,7 +90,7 @@ def test_joined_files_of_two_rates_are_refused(noisy):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("my talk.m4a", b"\0\0\0\x20ftypM4A " + bytes(99), "header is damaged"),
+        ("my talk.m4a", b"\0\0\0\x20ftypM4A " + bytes(99), "index is missing"),
         ("film.mkv", b"\x1a\x45\xdf\xa3" + bytes(99), "header is damaged"),
         ("cut.wav", b"RIFF\0\0\0\0WAVEfmt ", "header is damaged"),
         *[
