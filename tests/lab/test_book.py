@@ -25,10 +25,10 @@ def page(tmp_path, monkeypatch, results_cache):
 
 def test_a_table_stands_beside_the_published_one_and_is_saved(page):
     book = Book("chapter")
-    results = book.run({"ours": "specsub"}, book.conditions(seconds=1), measures=["snr"])
-    book.table(average(results, "condition"), "Caption.", "Tables 36-39", labels={"ours": "DKF"})
+    results = book.run({"DKF": "specsub"}, book.conditions(seconds=1), measures=["snr"])
+    book.table(average(results, "condition"), "Caption.", "Tables 36-39")
     assert "2 × 1 s at 16 kHz; noise white; level L, H" in page[-2]["text/markdown"]
-    assert f"| ours | {results.snr[1]:.2f} (8.2) |" in page[-1]["text/markdown"]
+    assert f"| DKF | {results.snr[1]:.2f} (8.2) |" in page[-1]["text/markdown"]
     saved = pd.read_csv(book.out / "tables/chapter/table-37.csv")
     assert list(saved["published snr"]) == [0.1, 8.2]
     assert list(saved.snr) == pytest.approx(list(results.snr[:2]), abs=1e-3)

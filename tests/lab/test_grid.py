@@ -13,7 +13,7 @@ import pytest
 import ssmlib
 from ssmlib._sources import PACKAGE, sources
 from ssmlib.enhancers import DKF, LogMMSE, Subband
-from ssmlib.lab import Mixture, Runner, average, cacheable, corpus, peers, run
+from ssmlib.lab import Mixture, Runner, average, cacheable, corpus, gains, peers, rank, run
 from ssmlib.lab.experiments.identity import identity
 from ssmlib.lab.experiments.jobs import Job, job, key_of
 from ssmlib.lab.oracles import KnownVariance
@@ -272,3 +272,10 @@ def test_nothing_is_cached_once_the_loaded_library_is_edited(monkeypatch, result
     with pytest.warns(UserWarning, match="has been edited"):
         assert Runner().run([job(cacheable(lambda: 1))])[0].result == 1
     assert not results_cache.exists()
+
+
+@pytest.mark.parametrize("by", ["range", None])
+def test_summaries_keep_the_sizes_that_their_captions_state(mixtures, by):
+    results = run([halve], mixtures, **CHEAP)
+    table = average(results, by)
+    assert table.attrs == gains(table).attrs == rank(table).attrs == results.attrs != {}

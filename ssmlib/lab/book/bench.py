@@ -31,15 +31,14 @@ class Bench:
 
     def map(self, function: Callable[..., Any], *arguments: Iterable[Any], **shared: Any) -> list[Any]:
         """Like the built-in `map`, in parallel. Every call also gets the keywords in `shared`."""
-        outcomes = self._runner.run([job(function, *row, **shared) for row in zip(*arguments, strict=True)])
+        rows = zip(*arguments, strict=True) if arguments else [()]
+        outcomes = self._runner.run([job(function, *row, **shared) for row in rows])
         self._log(f"{len(outcomes)} × {getattr(function, '__name__', 'job')}")
         return [done.result for done in outcomes]
 
     def compute(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """One call."""
-        (done,) = self._runner.run([job(function, *args, **kwargs)])
-        self._log(f"1 × {getattr(function, '__name__', 'job')}")
-        return done.result
+        return self.map(function, *([argument] for argument in args), **kwargs)[0]
 
     def outputs(self, methods: Methods, mixture: Mixture, seed: int = 0) -> dict[str, Array]:
         """The clean speech, the noisy input and each method's output, by label."""

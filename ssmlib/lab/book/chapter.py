@@ -23,19 +23,17 @@ from ssmlib.lab.corpora.recordings import WHITE, corpus
 from ssmlib.lab.experiments.jobs import Runner
 
 
+def _assigned(source: str) -> list[str]:
+    nodes = ast.walk(ast.parse(source))
+    return [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+
+
 def _refuse_unknown_parameters() -> None:
     """papermill only warns of a misspelt parameter, and the chapter would run with the default."""
     cells = getattr(get_ipython(), "user_ns", {}).get("In", [])
     for position, cell in enumerate(cells):
-        if cell.startswith("# Parameters\n"):
-            known, given = (_assigned(text) for text in ("\n".join(cells[:position]), cell))
-            for name in given:
-                require_choice("a notebook parameter", name, known)
-
-
-def _assigned(source: str) -> list[str]:
-    nodes = ast.walk(ast.parse(source))
-    return [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+        for name in _assigned(cell) if cell.startswith("# Parameters\n") else ():
+            require_choice("a notebook parameter", name, _assigned("\n".join(cells[:position])))
 
 
 class Book:
@@ -55,11 +53,11 @@ class Book:
         self.record.save(self.out / "records")
         progress = Path(folder, chapter) if (folder := os.environ.get("SSMLIB_PROGRESS")) else None
         workers, scheduler = int(os.environ.get("SSMLIB_JOBS", 1)), os.environ.get("SSMLIB_SCHEDULER")
-        self.runner = Runner(workers, scheduler, progress)
         plt.switch_backend(plt.get_backend())  # the inline back end sets its own style when it loads
         plt.style.use(plots.STYLE)
 
-        bench, page = Bench(self.record, self.runner, self.out), Page(self.record, self.corpus, self.out)
+        bench = Bench(self.record, Runner(workers, scheduler, progress), self.out)
+        page = Page(self.record, self.corpus, self.out)
         self.run, self.map, self.compute = bench.run, bench.map, bench.compute
         self.outputs, self.speed, self.delays = bench.outputs, bench.speed, bench.delays
         self.say, self.source, self.listen, self.table = say, listing, page.listen, page.table

@@ -56,21 +56,14 @@ def diagram(text: str) -> Figure:
         for column, cell in enumerate(map(str.strip, cells)):
             if cell:
                 name, box = cell[1:-1] if cell[0] in _SHAPES else cell, _SHAPES.get(cell[0], _BARE)
-                options: dict[str, Any] = {
-                    "ha": "center",
-                    "va": "center",
-                    "bbox": box,
-                    "transform": figure.dpi_scale_trans,
-                }
-                places[name], nodes[name] = (row, column), figure.text(0, 0, _wrapped(name), **options)
-                widths[column] = max(
-                    widths[column], nodes[name].get_window_extent().width / figure.dpi + 0.15
-                )
+                node = figure.text(0, 0, _wrapped(name), ha="center", va="center", bbox=box, zorder=1)
+                node.set_transform(figure.dpi_scale_trans)
+                places[name], nodes[name] = (row, column), node
+                widths[column] = max(widths[column], node.get_window_extent().width / figure.dpi + 0.15)
     centres = np.cumsum(widths + _GAP_INCHES) - (widths + _GAP_INCHES) / 2
     figure.set_size_inches(widths.sum() + _GAP_INCHES * len(widths), _ROW_INCHES * len(rows) + 0.3)
     for name, (row, column) in places.items():
         nodes[name].set_position((centres[column], _ROW_INCHES * (len(rows) - row - 0.5) + 0.15))
-        nodes[name].set_zorder(1)
 
     arrows = {}
     for line in links:
@@ -100,12 +93,9 @@ def _arrow(figure: Figure, start: Any, end: Any, route: str, kind: str, label: s
         a, b = a + 0.09 * right * two_way, b + 0.09 * right * two_way
         style, spot, side = "arc3", (a + b) / 2, right if two_way else np.abs(right)
     look: dict[str, Any] = {"transform": figure.dpi_scale_trans, "color": "#333333", "zorder": 2}
-    ends = {"patchA": start.get_bbox_patch(), "patchB": end.get_bbox_patch()}
-    figure.add_artist(
-        FancyArrowPatch(
-            tuple(a), tuple(b), arrowstyle="-|>", connectionstyle=style, mutation_scale=11, **ends, **look
-        )
-    )
+    arrow = FancyArrowPatch(tuple(a), tuple(b), arrowstyle="-|>", connectionstyle=style, **look)
+    arrow.set(patchA=start.get_bbox_patch(), patchB=end.get_bbox_patch(), mutation_scale=11)
+    figure.add_artist(arrow)
     horizontal, vertical = np.rint(side).astype(int)
     align = {"ha": ("center", "left", "right")[horizontal], "va": ("center", "bottom", "top")[vertical]}
     x, y = spot + 0.04 * side

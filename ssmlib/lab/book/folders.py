@@ -42,10 +42,8 @@ def require_free(*files: Path) -> None:
     """Refuse to go on if a file of the user's stands in the place of one of these."""
     for file in filter(os.path.lexists, files):
         line = _line(_root(file), file)
-        require(
-            bool({line, b"?" + line} & _lines(_root(file))),
-            f"{file} is not a report's, or has been edited: move it, or choose another folder",
-        )
+        listed = bool({line, b"?" + line} & _lines(_root(file)))
+        require(listed, f"{file} is not a report's, or has been edited: move it, or choose another folder")
 
 
 def write(file: Path, content: bytes) -> None:

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
@@ -83,23 +82,22 @@ class Page:
         sizes: Stated = None,
         *,
         name: str = "",
-        labels: Mapping[str, str] | None = None,
         digits: tables.Digits = 2,
         collapsed: bool = False,
         compare: bool = True,
     ) -> None:
         """Show a table and save it as CSV, with the source's numbers in brackets where the rows match.
 
-        Rows match on (condition, method); `labels` translates our labels into the source's. Where nothing
-        matches, the published table follows ours. A table from `rank` meets the published ranking.
-        `compare=False` shows ours alone.
+        Rows match on (condition, method). Where nothing matches, the published table follows ours. A table
+        from `rank` meets the published ranking. `compare=False` shows ours alone.
         """
         ours, name = pd.DataFrame(frame), self._anchor(name, caption, source)
         ranked, folder = ours.index.names[-1] == "place", self._out / "tables" / self._record.chapter
         items = [item for item in published.items(source) if "Table" in item] if source and compare else []
         printed = {item: published.table(item.split()[-1], ranked) for item in items}
-        joined = {item: tables.beside(ours, theirs, labels or {}) for item, theirs in printed.items()}
-        parts = {item: part for item, part in joined.items() if part is not None}
+        parts = {
+            i: part for i, theirs in printed.items() if (part := tables.beside(ours, theirs)) is not None
+        }
         for item, part in parts.items():
             tables.write_csv(part, folder / f"{_slug(item)}{'-ranking' * ranked}.csv")
         shown, note = [ours], ""
@@ -143,9 +141,8 @@ class Page:
         """The profile, data and sizes that a caption ends with, as plain text."""
         record, roles = self._record, self._corpus.roles
         if sizes is None:
-            used = {
-                n: np.ravel(np.array(v, object)) for n, v in record.sizes.items() if n != "listening_seconds"
-            }
+            used = {n: v if isinstance(v, tuple) else [v] for n, v in record.sizes.items()}
+            used.pop("listening_seconds", None)
             cast = {n.replace("_", " "): ", ".join(roles.get(x, str(x)) for x in v) for n, v in used.items()}
             sizes = "; ".join(map(" ".join, cast.items())) or f"{self._corpus.rate} Hz"
         sizes = sizes if isinstance(sizes, str) else sizes.attrs["sizes"]

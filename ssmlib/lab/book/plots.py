@@ -62,10 +62,8 @@ def spectrograms(signals: Mapping[str, Array], rate: int) -> Figure:
 
 def _mp3(signal: Array, rate: int) -> bytes:
     coded_rate = next((allowed for allowed in _MP3_RATES if allowed >= rate), _MP3_RATES[-1])
-    file = io.BytesIO()
-    soundfile.write(
-        file, soxr.resample(signal, rate, coded_rate), coded_rate, format="MP3", compression_level=0.2
-    )
+    file, resampled = io.BytesIO(), soxr.resample(signal, rate, coded_rate)
+    soundfile.write(file, resampled, coded_rate, format="MP3", compression_level=0.2)
     return file.getvalue()
 
 

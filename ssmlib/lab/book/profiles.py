@@ -3,16 +3,16 @@
 from typing import Any
 
 from ssmlib.enhancers.base import require_choice
+from ssmlib.lab.corpora.recordings import COLOURED, LEVELS
 
 PROFILES = ("quick", "full", "published")
-_ALL_LEVELS, _ALL_COLOURED = ("VL", "L", "M", "H"), ("CAF", "FAC", "MIL", "CAR")
 
 SIZES: dict[str, tuple[Any, Any, Any]] = {
     # name: (quick, full, published)
     "seconds": (3, 30, 30),
     "listening_seconds": (4, 4, 4),
-    "levels": (("L", "H"), _ALL_LEVELS, _ALL_LEVELS),
-    "coloured_noises": (("FAC",), _ALL_COLOURED, _ALL_COLOURED),
+    "levels": (("L", "H"), LEVELS, LEVELS),
+    "coloured_noises": (("FAC",), COLOURED, COLOURED),
     "particles": (128, 512, 1000),
     "npf_particles": (128, 2048, 10_000),
     # Chapter 02

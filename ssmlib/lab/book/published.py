@@ -1,9 +1,7 @@
 """The numbers printed in the thesis and the paper."""
 
-import functools
 import json
 import re
-from typing import Any
 
 import pandas as pd
 
@@ -18,10 +16,7 @@ ITEMS = (
 )
 """Every table and figure of the two sources."""
 
-
-@functools.cache
-def _tables() -> dict[str, Any]:
-    return json.loads((DATA / "published.json").read_text(encoding="utf-8"))
+_TABLES = json.loads((DATA / "published.json").read_text(encoding="utf-8"))
 
 
 def items(source: str) -> list[str]:
@@ -42,7 +37,7 @@ def table(number: int | str, ranking: bool = False) -> pd.DataFrame:
 
     `uncertain` marks the rows that are damaged in the scanned source. With `ranking`, the ordered names.
     """
-    stored = _tables().get(f"{number} ranking" if ranking else str(number))
+    stored = _TABLES.get(f"{number} ranking" if ranking else str(number))
     if stored is None:
         return pd.DataFrame()
     index = ["condition", "place" if ranking else "method"]

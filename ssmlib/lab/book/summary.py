@@ -30,15 +30,11 @@ def claims_markdown(table: pd.DataFrame) -> str:
     """A table for each chapter."""
     parts = []
     for chapter, group in table.groupby("chapter"):
-        rows = [
-            [f"{row.claim} ({row.where})", row.published, row.ours, f"**{row.verdict}**"]
-            for row in group.itertuples()
-        ]
+        claims = group.itertuples()
+        rows = [[f"{r.claim} ({r.where})", r.published, r.ours, f"**{r.verdict}**"] for r in claims]
         origin = ", verdicts of the committed run" * any(group["run"] == "committed")
-        parts += [
-            f"**{_link(str(chapter))}**{origin}",
-            markdown_table(["Claim", "Published", "Ours", "Verdict"], rows),
-        ]
+        parts.append(f"**{_link(str(chapter))}**{origin}")
+        parts.append(markdown_table(["Claim", "Published", "Ours", "Verdict"], rows))
     return "\n\n".join(parts)
 
 

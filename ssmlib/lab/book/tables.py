@@ -32,19 +32,19 @@ def plain(text: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|$&{}])", r"\\\1", " ".join(str(text).split()))
 
 
-def beside(ours: pd.DataFrame, theirs: pd.DataFrame, labels: Mapping[str, str]) -> pd.DataFrame | None:
+def beside(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame | None:
     """Our rows in the published conditions, with a "published ..." column for each measure in both.
 
-    None if no row or no column is in both. `labels` translates our methods' labels into the source's.
+    None if no row or no column is in both.
     """
     if theirs.empty or ours.index.nlevels > 2:
         return None
     conditions = theirs.index.unique(0)
     if ours.index.nlevels == 2:
         ours = ours[ours.index.isin(conditions, level=0)]
-        keys = [(condition, labels.get(row, row)) for condition, row in ours.index]
+        keys = list(ours.index)
     else:
-        keys = [(conditions[0], labels.get(row, row)) for row in ours.index if len(conditions) == 1]
+        keys = [(conditions[0], row) for row in ours.index if len(conditions) == 1]
     shared = [column for column in ours.columns if column in theirs.columns]
     if not shared or not any(key in theirs.index for key in keys):
         return None
@@ -84,7 +84,6 @@ def _cells(frame: pd.DataFrame, digits: Digits) -> tuple[list[str], list[list[tu
 
 def to_html(frame: pd.DataFrame, digits: Digits) -> str:
     headings, rows = _cells(frame, digits)
-
     gap = "<br>" if len(headings) > _NARROW_COLUMNS else " "
     words = [any(re.search("[A-Za-z]{2}", row[i][0]) for row in rows) for i in range(len(headings))]
 
@@ -95,9 +94,8 @@ def to_html(frame: pd.DataFrame, digits: Digits) -> str:
 
     def line(row: list[tuple[str, str]]) -> str:
         opens_block = frame.index.nlevels > 1 and bool(row[0][0])
-        return (
-            f"<tr{' class=block' * opens_block}>{''.join(cell('td', i, *x) for i, x in enumerate(row))}</tr>"
-        )
+        cells = "".join(cell("td", column, *texts) for column, texts in enumerate(row))
+        return f"<tr{' class=block' * opens_block}>{cells}</tr>"
 
     head, body = "".join(cell("th", *pair) for pair in enumerate(headings)), "".join(map(line, rows))
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"

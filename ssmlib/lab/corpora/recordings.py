@@ -12,6 +12,7 @@ import numpy as np
 from ssmlib import media
 from ssmlib._sources import DATA
 from ssmlib._types import Array
+from ssmlib.enhancers.base import require, require_choice
 from ssmlib.lab.corpora import downloads, synthetic
 from ssmlib.lab.corpora.editing import faded, loop, passage, read, take_turns, trimmed
 from ssmlib.lab.corpora.mixtures import Mixture, mix
@@ -25,6 +26,7 @@ INPUT_SNRS = {  # dB at each level, from §2.2 of the thesis
     "CAR": (-9.33, -3.31, 4.64, 10.66),
 }
 WHITE, COLOURED = ("WGN",), ("CAF", "FAC", "MIL", "CAR")
+ROLES = (*WHITE, *COLOURED, "F16", "FAC1")  # the thesis's noises, then the paper's
 PASSAGE_SECONDS = 30.0
 PAIR_SLACK_SECONDS = 0.1
 CLIP_SNRS = (5, 0, 10, -5, 15)
@@ -43,10 +45,7 @@ Source = Callable[[int], Array]
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Sentences and named noises. `roles` says which noise plays each of the sources' noises.
-
-    The roles are the thesis's WGN, CAF, FAC, MIL and CAR, and the paper's F16 and FAC1.
-    """
+    """Sentences and named noises. `roles` says which noise plays each of ROLES."""
 
     name: str
     rate: int
@@ -61,7 +60,7 @@ class Corpus:
         for name in self.noises:
             self.noise(name, 1)
         for files in self.pairs:
-            _pair(files, self.rate)
+            _pair(*files, self.rate)
 
     def sentence(self, index: int, rate: int | None = None) -> Array:
         """One sentence, trimmed and at the standard level. Neighbours differ in talker where they can."""
@@ -78,10 +77,9 @@ class Corpus:
 
     def noise(self, noise: str, samples: int, rate: int | None = None, start: int = 0) -> Array:
         """A stretch of a noise, chosen by role or by name."""
-        name = self.roles.get(noise, noise)
-        if name not in self.noises:
-            raise ValueError(f"unknown noise {noise!r}; choose from {', '.join(self.roles | self.noises)}")
-        return loop(self.noises[name](rate or self.rate), start + samples, rate or self.rate)[start:]
+        require_choice("noise", noise, self.roles | self.noises)
+        rate = rate or self.rate
+        return loop(self.noises[self.roles.get(noise, noise)](rate), start + samples, rate)[start:]
 
     def conditions(
         self,
@@ -108,10 +106,7 @@ class Corpus:
 
         A sentence has 0.5 s of pause before it and 0.25 s after, which the SNR does not count.
         """
-        return [
-            self._sentence_in(index, noise, snr, rate)
-            for index, noise, snr in itertools.product(range(count), noises, snrs)
-        ]
+        return [self._sentence_in(*case, rate) for case in itertools.product(range(count), noises, snrs)]
 
     def _sentence_in(self, index: int, role: str, snr: float, rate: int) -> Mixture:
         speech, name = faded(self.sentence(index, rate), rate), self.roles.get(role, role)
@@ -134,14 +129,13 @@ class Corpus:
         """
         if self.pairs:
             chosen = np.unique(np.linspace(0, len(self.pairs) - 1, count).round().astype(int))
-            return [_pair(self.pairs[index], rate, sentence=int(index)) for index in chosen]
+            return [_pair(*self.pairs[index], rate, sentence=int(index)) for index in chosen]
         names = list(self.noises)
         snrs = take_turns(CLIP_SNRS, count, alongside=len(names))
         return [self._sentence_in(i, names[i % len(names)], snr, rate) for i, snr in enumerate(snrs)]
 
 
-def _pair(files: tuple[Path, Path], rate: int, **tags: object) -> Mixture:
-    clean_file, noisy_file = files
+def _pair(clean_file: Path, noisy_file: Path, rate: int, **tags: object) -> Mixture:
     clean, noisy = read(clean_file, rate), read(noisy_file, rate)
     shorter, longer = sorted((clean, noisy), key=len)
     if len(longer) - len(shorter) > PAIR_SLACK_SECONDS * rate:
@@ -158,23 +152,20 @@ def _recording(file: Path | str) -> Source:
     def source(rate: int) -> Array:
         path = file if isinstance(file, Path) else downloads.fetch(file)
         samples = read(path, rate)
-        if not samples.any():
-            raise ValueError(f"{path} is silent")
+        require(bool(samples.any()), f"{path} is silent")
         return samples
 
     return source
 
 
 def _generated(noise: Callable[[int, int, np.random.Generator], Array]) -> Source:
-    return functools.cache(
-        lambda rate: noise(round(PASSAGE_SECONDS * rate), rate, np.random.default_rng(2010))
-    )
+    return functools.cache(lambda hz: noise(round(PASSAGE_SECONDS * hz), hz, np.random.default_rng(2010)))
 
 
 def _roles(white: str, *others: str) -> dict[str, str]:
     """A noise that is named after a role plays it. The rest take the other roles in turn."""
     names = {name.upper(): name for name in sorted(others, reverse=True)}  # CAR before car
-    named = {role: names[role] for role in (*INPUT_SNRS, "F16", "FAC1") if role in names}
+    named = {role: names[role] for role in ROLES if role in names}
     rest = itertools.cycle([name for name in others if name not in named.values()] or others)
     cast = {role: named.get(role) or next(rest) for role in COLOURED}
     return {"WGN": white, **cast, "F16": cast["MIL"], "FAC1": cast["FAC"]} | named
@@ -193,16 +184,9 @@ def _bundled() -> Corpus:
 
 
 def _thesis() -> Corpus:
-    files = {
-        "CAF": "babble",
-        "FAC": "factory2",
-        "MIL": "leopard",
-        "CAR": "volvo",
-        "F16": "f16",
-        "FAC1": "factory1",
-    }
-    noises = {"WGN": _generated(synthetic.white)}
-    noises |= {role: _recording(f"noisex/{name}.wav") for role, name in files.items()}
+    noisex = ("babble", "factory2", "leopard", "volvo", "f16", "factory1")
+    played = [_generated(synthetic.white), *(_recording(f"noisex/{name}.wav") for name in noisex)]
+    noises = dict(zip(ROLES, played, strict=True))
     first = [f"timit/{name}.wav" for name in THESIS_SENTENCES]
     timit = downloads.listing("timit")
     # Ten sentences a talker: go round the talkers, and leave out the two that all of them read.
@@ -217,8 +201,8 @@ def _audio_files(folder: Path) -> dict[str, Path]:
     for path in media.find(folder) if folder.is_dir() else ():
         media.Source(folder / path).close()  # refuses a damaged file before any work
         name = path.with_suffix("").as_posix()
-        if files.setdefault(name, folder / path) != folder / path:
-            raise ValueError(f"{files[name]} and {folder / path} have the same name")
+        require(name not in files, f"{files.get(name)} and {folder / path} have the same name")
+        files[name] = folder / path
     return files
 
 
@@ -244,11 +228,9 @@ def _own(folder: Path) -> Corpus:
             f"noisy/; {folder} is none of these"
         )
     sentences = [_recording(file) for file in (speech or clean).values()]
-    if not noise:
-        return Corpus(folder.resolve().name, 16_000, sentences, _bundled().noises, _bundled().roles, pairs)
-    noises = {"generated white": _generated(synthetic.white)}
+    noises = {"generated white": _generated(synthetic.white)} if noise else _bundled().noises
     noises |= {name: _recording(file) for name, file in noise.items()}
-    return Corpus(folder.resolve().name, 16_000, sentences, noises, _roles("generated white", *noise), pairs)
+    return Corpus(folder.resolve().name, 16_000, sentences, noises, _roles(*noises), pairs)
 
 
 def corpus(data: str | Path = "bundled") -> Corpus:

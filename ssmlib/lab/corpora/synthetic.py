@@ -42,9 +42,8 @@ def _harmonics(samples: int, rate: int, rng: np.random.Generator, hz: float, cou
 def car(samples: int, rate: int, rng: np.random.Generator) -> Array:
     """A steady rumble with little above 200 Hz, as inside a car."""
     rumble = _shaped(samples, rate, rng, (5, 25, 80, 250, 1000, 8000), (-25, 0, -4, -24, -42, -60))
-    return rumble * np.exp(0.08 * _drift(samples, rate, rng, 1)) + 0.15 * _harmonics(
-        samples, rate, rng, 55, 4
-    )
+    rumble *= np.exp(0.08 * _drift(samples, rate, rng, 1))
+    return rumble + 0.15 * _harmonics(samples, rate, rng, 55, 4)
 
 
 def engine(samples: int, rate: int, rng: np.random.Generator) -> Array:
@@ -69,8 +68,4 @@ def factory(samples: int, rate: int, rng: np.random.Generator) -> Array:
 
 def babble(voices: Sequence[Array], samples: int, rng: np.random.Generator) -> Array:
     """Several talkers at once, equally loud, each from a random point of their speech."""
-    starts = [rng.integers(len(voice)) for voice in voices]
-    streams = [
-        np.resize(np.roll(v, -start), samples) / v.std() for v, start in zip(voices, starts, strict=True)
-    ]
-    return np.sum(streams, axis=0)
+    return np.sum([np.resize(np.roll(v, -rng.integers(len(v))), samples) / v.std() for v in voices], axis=0)

@@ -7,6 +7,7 @@ from functools import partial
 import pandas as pd
 
 from ssmlib.adapter.choice import settings_of
+from ssmlib.enhancers.base import require
 from ssmlib.lab.corpora.mixtures import Mixture
 from ssmlib.lab.experiments.evaluation import evaluate, output, score_output
 from ssmlib.lab.experiments.identity import identity
@@ -49,8 +50,7 @@ def run(
     """
     chosen, mixtures, names = {NOISY: None, **labelled(methods)}, list(mixtures), check_measures(measures)
     seeds = list(range(seeds) if isinstance(seeds, int) else seeds)
-    if not (mixtures and seeds):
-        raise ValueError("the grid needs at least one mixture and one seed")
+    require(bool(mixtures and seeds), "the grid needs at least one mixture and one seed")
     runner, scoring = runner or Runner(), identity((evaluate, names))
     keys = {label: key_of(method) for label, method in chosen.items()}
     cells = list(itertools.product(mixtures, chosen, seeds))

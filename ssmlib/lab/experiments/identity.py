@@ -27,12 +27,8 @@ from ssmlib.enhancers import named
 from ssmlib.lab.corpora.mixtures import Mixture
 
 _ALWAYS_USED = ("numba", "numpy", "pesq", "pystoi", "PyWavelets", "scipy", "soxr")
-
-
-@functools.cache
-def versions() -> dict[str, str]:
-    """The packages that every result depends on."""
-    return {name: importlib.metadata.version(name) for name in _ALWAYS_USED}
+VERSIONS = {name: importlib.metadata.version(name) for name in _ALWAYS_USED}
+_DESCRIPTORS = (property, functools.cached_property, staticmethod, classmethod)
 
 
 class _WithoutDocstrings(ast.NodeTransformer):
@@ -123,14 +119,11 @@ def _parts(value: Any) -> Any:
         return steps, value.co_names, value.co_varnames, value.co_exceptiontable
     if isinstance(value, MethodType):
         return value.__func__, value.__self__
-    if isinstance(value, property):
-        return (value.fget,)
-    if isinstance(value, functools.cached_property):
-        return (value.func,)
+    if isinstance(value, _DESCRIPTORS):
+        return [getattr(value, name, None) for name in ("fget", "func", "__func__")]
     if isinstance(value, ModuleType):
-        if _in_library(value.__name__):
-            return library_fingerprint(), _fingerprint(value.__name__)
-        return value.__name__, getattr(sys.modules[value.__name__.partition(".")[0]], "__version__", None)
+        version = getattr(sys.modules[value.__name__.partition(".")[0]], "__version__", None)
+        return _imported(value.__name__) if _in_library(value.__name__) else (value.__name__, version)
     if not isinstance(value, type | FunctionType):
         if callable(value) and hasattr(value, "__wrapped__"):  # jitted or memoised
             return (inspect.unwrap(value),)
@@ -146,9 +139,8 @@ def _parts(value: Any) -> Any:
         return list(_function_parts(value))
     plain = (str, int, float, tuple, list, dict, np.ndarray)
     own = {k: v for k, v in vars(value).items() if not k.startswith("__") and isinstance(v, plain)}
-    code = (FunctionType, property, functools.cached_property, staticmethod, classmethod)
     members = (v for name, v in vars(value).items() if not name.startswith("__annotate"))  # Python 3.14's
-    methods = [getattr(v, "__func__", v) for v in members if isinstance(v, code)]
+    methods = [v for v in members if isinstance(v, (FunctionType, *_DESCRIPTORS))]
     return value.__name__, value.__bases__, own, methods
 
 
@@ -173,6 +165,6 @@ def _feed(digest: Any, value: Any, seen: dict[int, int]) -> None:
 
 def identity(value: Any) -> str:
     """A hash that changes whenever a result computed from `value` could."""
-    digest = hashlib.sha256(repr(versions()).encode())
+    digest = hashlib.sha256(repr(VERSIONS).encode())
     _feed(digest, value, {})
     return digest.hexdigest()[:32]

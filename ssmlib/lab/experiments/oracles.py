@@ -28,21 +28,21 @@ def _with_tracker(value: Any, tracker: Tracker) -> Any:
         return tracker
     if not isinstance(value, Enhancer) or not dataclasses.is_dataclass(value):
         return value
-    parts = {
-        part.name: _with_tracker(getattr(value, part.name), tracker) for part in dataclasses.fields(value)
-    }
-    return dataclasses.replace(value, **parts)
+    parts = {part.name: getattr(value, part.name) for part in dataclasses.fields(value)}
+    return dataclasses.replace(value, **{name: _with_tracker(part, tracker) for name, part in parts.items()})
 
 
 @dataclass(frozen=True)
-class KnownVariance:
-    """An enhancer told that the noise is white, and its variance. A bare core runs on the full band."""
-
+class _Told:
     method: Enhancer | Core
 
     @property
     def label(self) -> str:
         return self.method.label
+
+
+class KnownVariance(_Told):
+    """An enhancer told that the noise is white, and its variance. A bare core runs on the full band."""
 
     def reveal(self, clean: Array, noise: Array, rate: int) -> Enhancer:
         method = Fullband(self.method, noise_order=0) if isinstance(self.method, Core) else self.method
@@ -72,15 +72,10 @@ class _Replay:
         return np.maximum(self.power.take(now, axis=0, mode="clip"), NO_NOISE)
 
 
-@dataclass(frozen=True)
-class KnownSpectrum:
+class KnownSpectrum(_Told):
     """An enhancer told the noise's own spectrum, averaged over the surrounding quarter of a second."""
 
     method: Enhancer
-
-    @property
-    def label(self) -> str:
-        return self.method.label
 
     def reveal(self, clean: Array, noise: Array, rate: int) -> Enhancer:
         return _with_tracker(self.method, _TrueSpectrum(noise))
@@ -105,10 +100,8 @@ class _Hinted(Core):
     def process(self, state: list[Any], block: Array, noise: NoiseModel | None) -> Estimate:
         now = state[1] + np.arange(block.shape[1])
         state[1] += block.shape[1]
-        hints = Hints(
-            *(track.take(now, axis=0, mode="clip") if len(track) else track for track in self.hints)
-        )
-        return self.core.process(state[0], block, noise, hints)
+        tracks = (track.take(now, axis=0, mode="clip") if len(track) else track for track in self.hints)
+        return self.core.process(state[0], block, noise, Hints(*tracks))
 
 
 def analyse(clean: Array, order: int, rate: int) -> tuple[Array, Array]:
@@ -147,11 +140,8 @@ class KnownSpeech:
     def reveal(self, clean: Array, noise: Array, rate: int) -> Enhancer:
         a, residual = analyse(clean, self.core.order, rate)
         power = np.maximum(uniform_filter1d(residual**2, round(0.002 * rate)), 0)
-        hints = {
-            "nothing": Hints(),
-            "coefficients": Hints(coefficients=a),
-            "variance": Hints(variance=power),
-            "excitation": Hints(excitation=residual),  # σg is left to cover the error in the AR model
-            "model": Hints(coefficients=a, variance=power),
-        }
-        return KnownVariance(_Hinted(self.core, hints[self.known])).reveal(clean, noise, rate)
+        # Told the excitation, σg is left to cover the error in the AR model.
+        tracks = {"coefficients": a, "variance": power, "excitation": residual}
+        told = {"nothing": (), "model": ("coefficients", "variance")}.get(self.known, (self.known,))
+        hints = Hints(**{name: tracks[name] for name in told})
+        return KnownVariance(_Hinted(self.core, hints)).reveal(clean, noise, rate)

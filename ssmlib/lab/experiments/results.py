@@ -25,34 +25,26 @@ def average(results: pd.DataFrame, by: str | Sequence[str] | None = "range") -> 
     """
     by = None if by == "range" and by not in results else by
     keys = [by] if isinstance(by, str) else list(by or ())
-    table = results.groupby([*keys, "method"], sort=False)[measures_in(results)].mean(skipna=False)
-    table.attrs = dict(results.attrs)
-    return table
+    return results.groupby([*keys, "method"], sort=False)[measures_in(results)].mean(skipna=False)
 
 
 def gains(table: pd.DataFrame, over: str = NOISY) -> pd.DataFrame:
     """A table from `average`, less the row of method `over` in each block."""
     if table.index.nlevels == 1:
-        differences = table.drop(over) - table.loc[over]
-    else:
-        others = table.drop(over, level=-1)
-        differences = others - table.xs(over, level=-1).loc[others.index.droplevel(-1)].to_numpy()
-    differences.attrs = dict(table.attrs)
-    return differences
+        return table.drop(over) - table.loc[over]
+    others = table.drop(over, level=-1)
+    return others - table.xs(over, level=-1).loc[others.index.droplevel(-1)].to_numpy()
 
 
 def rank(table: pd.DataFrame) -> pd.DataFrame:
     """In each block of a table from `average`, the methods from best to worst by each thesis measure."""
     if table.index.nlevels > 1:
         blocks = table.index.unique(0)
-        ranking = pd.concat({block: rank(table.loc[block]) for block in blocks}, names=table.index.names[:1])
-    else:
-        scores = table.drop(NOISY, errors="ignore")
-        names = [name for name in THESIS_MEASURES if name in table] or measures_in(table)
-        orders = {
-            n: scores[n].sort_values(ascending=n in LOWER_IS_BETTER, kind="stable").index for n in names
-        }
-        ranking = pd.DataFrame(orders, index=pd.RangeIndex(1, len(scores) + 1, name="place"))
+        return pd.concat({block: rank(table.loc[block]) for block in blocks}, names=table.index.names[:1])
+    scores = table.drop(NOISY, errors="ignore")
+    names = [name for name in THESIS_MEASURES if name in table] or measures_in(table)
+    orders = {n: scores[n].sort_values(ascending=n in LOWER_IS_BETTER, kind="stable").index for n in names}
+    ranking = pd.DataFrame(orders, index=pd.RangeIndex(1, len(scores) + 1, name="place"))
     ranking.attrs = dict(table.attrs)
     return ranking
 

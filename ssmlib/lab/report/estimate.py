@@ -51,7 +51,5 @@ def announcement(chapters: Iterable[str]) -> str:
     """A line for each chapter, and the total."""
     hours = {chapter: core_hours(chapter) if chapter in FULL_COSTS else None for chapter in chapters}
     lines = [f"  {chapter:<30}{'unknown' if h is None else f'{h:7.2f}'}" for chapter, h in hours.items()]
-    total = sum(filter(None, hours.values()))
-    return "\n".join(
-        [f"The published profile will take about {total:.2f} core-hours, less what is cached:", *lines]
-    )
+    heading = f"The published profile will take about {sum(filter(None, hours.values())):.2f} core-hours"
+    return "\n".join([f"{heading}, less what is cached:", *lines])

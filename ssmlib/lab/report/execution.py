@@ -5,8 +5,7 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from multiprocessing import TimeoutError as StillRunning
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -18,10 +17,9 @@ import nbformat
 import papermill
 from tqdm import tqdm
 
-from ssmlib.enhancers.base import require, require_choice
+from ssmlib.enhancers.base import require
 from ssmlib.lab.book import folders
 from ssmlib.lab.book.ledger import read_records
-from ssmlib.lab.book.profiles import PROFILES
 from ssmlib.lab.corpora.recordings import corpus
 from ssmlib.lab.experiments.jobs import connect
 from ssmlib.lab.experiments.methods import configured
@@ -37,15 +35,15 @@ class ChapterError(RuntimeError):
     """A cell failed. The message names the chapter."""
 
 
-def _takes_parameters(file: Path, parameters: dict[str, str]) -> bool:
-    """Whether a notebook has a `parameters` cell. One that lacks ours would ignore the options."""
+def _accepted(file: Path, parameters: dict[str, str]) -> dict[str, str]:
+    """None of them if a notebook has no `parameters` cell. One that lacks ours would ignore the options."""
     declared = "\n".join(cell.source for cell in book.read(file).cells if "parameters" in book.tags(cell))
     names = re.findall(r"^(\w+)\s*[:=]", declared, re.MULTILINE)
     require(
         not declared or set(parameters) <= set(names),
         f"the parameters cell of {file.name} must set {' and '.join(parameters)}; it sets {', '.join(names)}",
     )
-    return bool(declared)
+    return parameters if declared else {}
 
 
 def _execute(file: Path, parameters: dict[str, str], out: Path, export: Path | None) -> str | None:
@@ -57,7 +55,7 @@ def _execute(file: Path, parameters: dict[str, str], out: Path, export: Path | N
         notebook = papermill.execute_notebook(
             book.read(file),
             None,
-            parameters if _takes_parameters(file, parameters) else None,
+            parameters,
             kernel_name="python3",
             language="python",
             progress_bar=False,
@@ -80,8 +78,8 @@ def _execute(file: Path, parameters: dict[str, str], out: Path, export: Path | N
     return None
 
 
-def _execute_all(files: list[Path], threads: int, run: Callable[[Path], str | None], progress: Path) -> str:
-    """Run the chapters, and return the failures. Each chapter's grid writes to its file in `progress`.
+def _execute_all(files: list[Path], threads: int, run: Callable[[Path], str | None], progress: Path) -> None:
+    """Run the chapters, then raise any failures. Each chapter's grid writes to its file in `progress`.
 
     Side by side, neighbours would each compile and compute the same things, so the threads take from the
     book's two ends in turn. A chapter whose metadata has `"ssmlib": {"last": true}` waits for the others.
@@ -102,30 +100,28 @@ def _execute_all(files: list[Path], threads: int, run: Callable[[Path], str | No
                 except StillRunning:
                     lines = {f.name[:2]: f.read_text().split("\n")[-1].strip() for f in progress.iterdir()}
                     bar.set_postfix_str("; ".join(f"{name}: {text}" for name, text in lines.items() if text))
-    return "\n".join(filter(None, failures))
+    if any(failures):
+        raise ChapterError("\n".join(filter(None, failures)))
 
 
 def report(
-    profile: str = "quick",
-    data: str | Path = "bundled",
-    *,
-    only: Sequence[str] = (),
-    notebooks: Path | None = None,
-    out: Path = folders.DEFAULT_OUT,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    settings: Mapping[str, Any] | None = None,
-    export: Path | None = None,
+    profile: str,
+    data: str,
+    only: Sequence[str],
+    notebooks: Path | None,
+    out: Path,
+    jobs: int | None,
+    scheduler: str | None,
+    settings: dict[str, Any],
+    export: Path | None,
 ) -> Path:
     """Execute the chapters and build the book; return its front page. The options are the command's.
 
     Bad options raise ValueError before any work. A failing cell raises ChapterError, once the other
     chapters have finished.
     """
-    require_choice("profile", profile, PROFILES)
-    require(jobs is None or jobs > 0, f"jobs must be 1 or more, not {jobs}")
     files = book.chapters((notebooks or folders.NOTEBOOKS).resolve(), only)
-    configured(settings or {})
+    configured(settings)
     if profile == "published":
         print(announcement(file.stem for file in files), flush=True)
     if scheduler:
@@ -133,18 +129,15 @@ def report(
     corpus(data).verify()
     own_data = data not in ("bundled", "thesis")
     parameters = {"profile": profile, "data": str(Path(data).resolve() if own_data else data)}
-    for file in files:
-        _takes_parameters(file, parameters)
+    accepted = {file: _accepted(file, parameters) for file in files}
     require(
         not any(files[0].is_relative_to((out / name).resolve()) for name in folders.OUTPUTS),
         f"a report writes to {files[0].parent}: copy the notebooks elsewhere, or choose another --out",
     )
-    out, export = (
-        folders.claim_folder(out),
-        export and folders.claim_folder(export, ("figures", "records", "tables")),
-    )
+    out = folders.claim_folder(out)
     folders.require_free(*(out / "executed" / file.name for file in files))
     if export:
+        export = folders.claim_folder(export, ("figures", "records", "tables"))
         folders.require_free(export / "README.md", *(export / f"{file.stem}.md" for file in files))
     if not only:
         folders.remove(*(out / name for name in ("executed", "records", "tables", "figures")))
@@ -154,14 +147,12 @@ def report(
     side_by_side = min(jobs, len(files)) if profile == "quick" else 1
     workers = 1 if profile == "quick" and not own_data else jobs // side_by_side
     variables = {"SSMLIB_OUT": str(out), "SSMLIB_JOBS": str(workers), "SSMLIB_SCHEDULER": scheduler or ""}
-    variables |= {"SSMLIB_SET": repr(dict(settings or {})), "JUPYTER_PREFER_ENV_PATH": "1"}
+    variables |= {"SSMLIB_SET": repr(settings), "JUPYTER_PREFER_ENV_PATH": "1"}
     # The kernels inherit these. They start in the notebooks' folder, so paths are made absolute.
     variables |= {n: os.path.abspath(p) for n in ("SSMLIB_DATA", "SSMLIB_CACHE") if (p := os.environ.get(n))}
-    execute = partial(_execute, parameters=parameters, out=out, export=export)
     with tempfile.TemporaryDirectory() as progress, patch.dict(os.environ, variables | ONE_THREAD):
         os.environ["SSMLIB_PROGRESS"] = progress
-        if failures := _execute_all(files, side_by_side, execute, Path(progress)):
-            raise ChapterError(failures)
+        _execute_all(files, side_by_side, lambda f: _execute(f, accepted[f], out, export), Path(progress))
     front_page = build_site(out)
     for folder in {out, export or out}:
         folders.tidy(folder)

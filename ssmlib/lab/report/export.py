@@ -53,14 +53,10 @@ def export_chapter(notebook: Any, record: Record, out: Path, folder: Path) -> No
 
 def contents(records: dict[str, Record], suffix: str = ".md") -> str:
     """A table of the chapters and the circumstances in which each ran."""
-    rows = [
-        [
-            f"[{r.title}]({r.chapter}{suffix})",
-            *map(tables.plain, (r.profile, r.data, r.provenance["date"], r.provenance["commit"])),
-            f"{r.cpu_seconds / 60:.1f}",
-        ]
-        for r in records.values()
-    ]
+    rows = []
+    for r in records.values():
+        facts = map(tables.plain, (r.profile, r.data, r.provenance["date"], r.provenance["commit"]))
+        rows.append([f"[{r.title}]({r.chapter}{suffix})", *facts, f"{r.cpu_seconds / 60:.1f}"])
     table = tables.markdown_table(["Chapter", "Profile", "Data", "Date", "Commit", "Core-minutes"], rows)
     machines = sorted({record.provenance["hardware"] for record in records.values()})
     hardware = tables.plain("; ".join(machines))

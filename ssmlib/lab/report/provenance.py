@@ -10,7 +10,7 @@ import joblib
 import pandas
 
 from ssmlib._sources import PACKAGE
-from ssmlib.lab.experiments.identity import library_fingerprint, versions
+from ssmlib.lab.experiments.identity import VERSIONS, library_fingerprint
 from ssmlib.lab.experiments.timing import processor
 
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
@@ -38,5 +38,5 @@ def provenance() -> dict[str, Any]:
         "commit": _commit(),
         "library": library_fingerprint(),
         "hardware": hardware(),
-        "versions": {"python": platform.python_version(), **versions(), "pandas": pandas.__version__},
+        "versions": {"python": platform.python_version(), **VERSIONS, "pandas": pandas.__version__},
     }
