@@ -12,8 +12,6 @@ import platformdirs
 
 from ssmlib._sources import DATA
 
-REGISTRY = DATA / "downloads.csv"
-
 
 class DownloadError(OSError):
     """A corpus file is missing or damaged, and could not be fetched."""
@@ -27,7 +25,7 @@ def data_folder() -> Path:
 @functools.cache
 def registry() -> dict[str, dict[str, str]]:
     """Each file's SHA-256, address, licence and credit, by its path in the data folder."""
-    with REGISTRY.open(encoding="utf-8", newline="") as file:
+    with (DATA / "downloads.csv").open(encoding="utf-8", newline="") as file:
         return {row["path"]: row for row in csv.DictReader(file)}
 
 

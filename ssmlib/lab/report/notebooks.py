@@ -6,6 +6,7 @@ from typing import Any
 
 import nbformat
 
+from ssmlib.enhancers.base import require
 from ssmlib.lab.book.folders import NOTEBOOKS
 
 
@@ -23,15 +24,12 @@ def tags(cell: Any) -> list[str]:
 def chapters(folder: Path = NOTEBOOKS, only: Sequence[str] = ()) -> list[Path]:
     """The notebooks in a folder. Each of `only` is a chapter's number, its name, or both."""
     files = sorted(file for file in folder.glob("*.ipynb") if not file.name.startswith("."))
-    if not files:
-        raise ValueError(f"{folder} holds no notebooks")
-    chosen = set()
+    require(bool(files), f"{folder} holds no notebooks")
+    called = {file: (file.name, file.stem, *file.stem.split("_", 1)) for file in files}
     for name in only:
-        matches = [f for f in files if name.zfill(2) in (f.name, f.stem, *f.stem.split("_", 1))]
-        if not matches:
-            raise ValueError(f"there is no chapter {name!r}; choose from {', '.join(f.stem for f in files)}")
-        chosen.update(matches)
-    return sorted(chosen) or files
+        known = any(name.zfill(2) in names for names in called.values())
+        require(known, f"there is no chapter {name!r}; choose from {', '.join(f.stem for f in files)}")
+    return [file for file in files if not only or any(name.zfill(2) in called[file] for name in only)]
 
 
 def copy_notebooks(folder: Path, solutions: bool = True) -> list[Path]:

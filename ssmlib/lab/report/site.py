@@ -19,14 +19,12 @@ def build_site(out: Path) -> Path:
     """Write `out`/html from every chapter that has been executed there."""
     with tempfile.TemporaryDirectory() as scratch:
         root, html, log = (Path(scratch, name) for name in ("source", "html", "sphinx/warnings.txt"))
-        for folder in (root / "docs", log.parent):
-            folder.mkdir(parents=True)
+        log.parent.mkdir()
+        shutil.copytree(SOURCES / "docs", root / "docs")
         for file in notebooks.chapters(out / "executed"):
             if tables := sorted((out / "tables" / file.stem).glob("*.csv")):
                 shutil.copytree(tables[0].parent, html / "tables" / file.stem)
             nbformat.write(pages.for_readers(notebooks.read(file), tables), root / file.name)
-        for file in (SOURCES / "docs").glob("*.*"):
-            shutil.copyfile(file, root / "docs" / file.name)
 
         front = pages.filled(
             "index.md",
