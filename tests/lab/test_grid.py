@@ -279,3 +279,13 @@ def test_summaries_keep_the_sizes_that_their_captions_state(mixtures, by):
     results = run([halve], mixtures, **CHEAP)
     table = average(results, by)
     assert table.attrs == gains(table).attrs == rank(table).attrs == results.attrs != {}
+
+
+def test_a_callable_without_a_name_is_labelled_by_its_type(mixtures):
+    assert list(run([partial(halve)], mixtures[:1], **CHEAP).method) == ["Noisy", "partial"]
+
+
+def test_no_method_takes_the_place_of_the_unprocessed_input(mixtures):
+    assert list(run({"Noisy": None}, mixtures[:1], **CHEAP).method) == ["Noisy"]
+    with pytest.raises(ValueError, match="labels the unprocessed input"):
+        run({"Noisy": halve}, mixtures, **CHEAP)

@@ -1,4 +1,5 @@
 import ast
+import base64
 import json
 import re
 import subprocess
@@ -10,6 +11,7 @@ import papermill
 import pytest
 from click.testing import CliRunner
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from PIL import Image
 
 from ssmlib._sources import DATA, PACKAGE
 from ssmlib.cli import main
@@ -67,6 +69,30 @@ def test_a_folder_of_notebooks_becomes_a_book_and_an_export(tmp_path, monkeypatc
     assert (tmp_path / "kept" / re.search(r"!\[.*?\]\((.*?)\)", markdown)[1]).is_file()
     assert (tmp_path / "kept/tables/01_toy/table-8.csv").is_file()
     assert json.loads((tmp_path / "kept/records/01_toy.json").read_text())["provenance"]["versions"]["numpy"]
+
+
+def test_a_renamed_chapter_keeps_its_own_files_its_pictures_and_tables_of_one_name(tmp_path):
+    code = """
+import pandas as pd
+from ssmlib.lab import Book
+book = Book("01_toy")
+for name in ("", "", "twice", "twice"):
+    book.table(pd.Series([len(book.record.grids)], name="count"), "Counts.", name=name)
+    book.compute(abs, 1)
+"""
+    file, out = tmp_path / "mine" / "14_Zoë's copy.ipynb", tmp_path / "out"
+    notebook = notebooks.read(write_chapter(file, code) / file.name)
+    notebook.cells.append(new_markdown_cell("![A room](my%20room.PNG) ![Gone](gone.png)"))
+    nbformat.write(notebook, file)
+    Image.new("RGB", (2, 2)).save(file.with_name("my room.PNG"))
+    result = ssmlib("report", "-j1", "--notebooks", file.parent, "--out", out, "--export", out)
+    assert result.exit_code == 0, result.stderr
+    assert list(read_records(out / "records")) == [file.stem]
+    counts = {table.stem: table.read_text().split()[-1] for table in (out / "tables" / file.stem).iterdir()}
+    assert counts == {"counts": "0", "counts-2": "1", "twice": "2", "twice-2": "3"}
+    picture = f"data:image/png;base64,{base64.b64encode(file.with_name('my room.PNG').read_bytes()).decode()}"
+    assert picture in (out / "html" / f"{file.stem}.html").read_text("utf-8")
+    assert f"![A room]({picture}) ![Gone](gone.png)" in (out / f"{file.stem}.md").read_text("utf-8")
 
 
 def test_side_by_side_every_chapter_runs_and_the_last_one_waits_for_the_rest(tmp_path):

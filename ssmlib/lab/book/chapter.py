@@ -44,6 +44,8 @@ class Book:
 
     def __init__(self, chapter: str, profile: str = "quick", data: str | Path = "bundled") -> None:
         _refuse_unknown_parameters()
+        reported = os.environ.get("SSMLIB_CHAPTER")  # the file's name, which a copied chapter does not state
+        chapter = reported or chapter
         self.profile, self.sizes, self.corpus = profile, Sizes(profile), corpus(data)
         self.rate = self.corpus.rate
         self.out = claim_folder(Path(os.environ.get("SSMLIB_OUT", DEFAULT_OUT)))
@@ -57,7 +59,7 @@ class Book:
         plt.style.use(plots.STYLE)
 
         bench = Bench(self.record, Runner(workers, scheduler, progress), self.out)
-        page = Page(self.record, self.corpus, self.out)
+        page = Page(self.record, self.corpus, self.out, rerun=not reported)
         self.run, self.map, self.compute = bench.run, bench.map, bench.compute
         self.outputs, self.speed, self.delays = bench.outputs, bench.speed, bench.delays
         self.say, self.source, self.listen, self.table = say, listing, page.listen, page.table

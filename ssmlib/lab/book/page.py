@@ -36,10 +36,11 @@ def listing(*objects: Any) -> None:
 class Page:
     """Captions are Markdown. `source` says what an output regenerates, such as "Tables 8-9" or
     "Paper Figure 3". `name` is its file's name and its anchor; without one, `source` serves.
+    Only where cells can be `rerun` does an output replace an earlier one; elsewhere its name gets a number.
     """
 
-    def __init__(self, record: Record, corpus: Corpus, out: Path) -> None:
-        self._record, self._corpus, self._out = record, corpus, out
+    def __init__(self, record: Record, corpus: Corpus, out: Path, rerun: bool) -> None:
+        self._record, self._corpus, self._out, self._rerun = record, corpus, out, rerun
         self._captions: dict[str, str] = {}
 
     def listen(self, signals: Mapping[str, Array], rate: int | None = None) -> None:
@@ -127,9 +128,9 @@ class Page:
     def _anchor(self, name: str, caption: str, source: str | None) -> str:
         """Mark an output's place, and return its name. One with none takes its caption's first words."""
         require(bool(re.fullmatch(r"[\w-]*", name)), f"a name holds letters, digits, - and _, not {name!r}")
-        stem = _slug(source or " ".join(re.sub(r"\$.*?\$|[\d.]+", "", caption).split()[:6]))
-        spare = (stem if n == 1 else f"{stem}-{n}" for n in range(1, len(self._captions) + 2))
-        name = name or next(name for name in spare if self._captions.get(name, caption) == caption)
+        stem = name or _slug(source or " ".join(re.sub(r"\$.*?\$|[\d.]+", "", caption).split()[:6]))
+        taken = {n for n, text in self._captions.items() if not (self._rerun and (name or text == caption))}
+        name = next(n for n in (stem, *(f"{stem}-{i + 2}" for i in range(len(taken)))) if n not in taken)
         self._captions[name] = caption
         for item in published.items(source) if source else ():
             self._record.regenerates.setdefault(item, name)

@@ -51,6 +51,7 @@ def run(
     chosen, mixtures, names = {NOISY: None, **labelled(methods)}, list(mixtures), check_measures(measures)
     seeds = list(range(seeds) if isinstance(seeds, int) else seeds)
     require(bool(mixtures and seeds), "the grid needs at least one mixture and one seed")
+    require(chosen[NOISY] is None, f"{NOISY!r} labels the unprocessed input: give your method another label")
     runner, scoring = runner or Runner(), identity((evaluate, names))
     keys = {label: key_of(method) for label, method in chosen.items()}
     cells = list(itertools.product(mixtures, chosen, seeds))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, runtime_checkable
 
 from ssmlib._types import Array
-from ssmlib.adapter.choice import MethodLike, resolve
+from ssmlib.adapter.choice import Function, MethodLike, resolve
 from ssmlib.enhancers.named import named
 
 
@@ -35,7 +35,8 @@ def labelled(methods: Methods, overrides: Mapping[str, Method] | None = None) ->
     """By label, with each name replaced by its enhancer, or by its entry in `overrides`."""
     if not isinstance(methods, Mapping):
         listed: list[Any] = [methods] if isinstance(methods, str) else list(methods)
-        methods = {m if isinstance(m, str) else getattr(m, "label", None) or m.__name__: m for m in listed}
+        labels = [m if isinstance(m, str) else getattr(m, "label", None) or Function(m).label for m in listed]
+        methods = dict(zip(labels, listed, strict=True))
         if len(methods) < len(listed):
             raise ValueError("two methods have the same label: give them in a dict, by label")
     overrides = overrides or {}

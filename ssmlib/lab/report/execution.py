@@ -26,7 +26,7 @@ from ssmlib.lab.experiments.methods import configured
 from ssmlib.lab.report import notebooks as book
 from ssmlib.lab.report.estimate import announcement
 from ssmlib.lab.report.export import export_chapter
-from ssmlib.lab.report.pages import title
+from ssmlib.lab.report.pages import embed_pictures, title
 from ssmlib.lab.report.provenance import ONE_THREAD, provenance
 from ssmlib.lab.report.site import build_site
 
@@ -51,6 +51,7 @@ def _execute(file: Path, parameters: dict[str, str], out: Path, export: Path | N
     record_file, executed = out / "records" / f"{file.stem}.json", out / "executed" / file.name
     failed, start, circumstances = executed.with_suffix(".failed"), time.perf_counter(), provenance()
     folders.remove(record_file, executed, failed, out / "tables" / file.stem, out / "figures" / file.stem)
+    naming = f"--IPKernelApp.exec_lines=__import__('os').environ['SSMLIB_CHAPTER'] = {file.stem!r}"
     try:
         notebook = papermill.execute_notebook(
             book.read(file),
@@ -61,13 +62,14 @@ def _execute(file: Path, parameters: dict[str, str], out: Path, export: Path | N
             progress_bar=False,
             request_save_on_cell_execute=False,
             resources={"metadata": {"path": str(file.parent)}},
-            extra_arguments=["--log-level=CRITICAL", "--HistoryManager.enabled=False"],
+            extra_arguments=["--log-level=CRITICAL", "--HistoryManager.enabled=False", naming],
         )
     except papermill.PapermillExecutionError as error:
         folders.write(failed, re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback)).encode())
         return f"{file.stem} failed in cell {error.exec_count}: {error.ename}: {error.evalue} (see {failed})"
     except RuntimeError as error:  # the kernel died
         return f"{file.stem} failed: {error}"
+    embed_pictures(notebook, file.parent)
     folders.write(executed, nbformat.writes(notebook).encode())
     if record := read_records(record_file.parent).get(file.stem):
         record.title = title(notebook) or file.stem

@@ -1,10 +1,12 @@
 """Turns an executed notebook into a page for readers."""
 
+import base64
+import mimetypes
 import re
 from pathlib import Path
 from string import Template
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from nbformat.v4 import new_markdown_cell
 
@@ -26,6 +28,19 @@ def title(notebook: Any) -> str:
 
 def is_parameters(cell: Any) -> bool:
     return any(tag.endswith("parameters") for tag in tags(cell))
+
+
+def embed_pictures(notebook: Any, folder: Path) -> None:
+    """Put the pictures that the prose shows from files into its text, since pages are built elsewhere."""
+
+    def embedded(link: re.Match[str]) -> str:
+        file = folder / unquote(link[2])
+        data = file.is_file() and base64.b64encode(file.read_bytes()).decode()
+        return f"{link[1]}data:{mimetypes.guess_type(file)[0]};base64,{data}" if data else link[0]
+
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = re.sub(r"(?i)(!\[[^]]*]\()([^\s)]+\.(?:png|jpe?g|gif))", embedded, cell.source)
 
 
 def _fold(cell: Any, tag: str, what: str) -> None:
