@@ -60,3 +60,10 @@ def test_one_huge_sample_leaves_no_offset_behind(index, power):
     spiked = NOISE + 3
     spiked[index] = 10.0**power
     assert abs(centred(spiked) - NOISE)[index + RATE // 4 :].max() < 0.1
+
+
+def test_the_offset_of_rumble_is_not_taken_off_a_mute():
+    random = np.random.default_rng(0)
+    dither = np.round(random.triangular(-1, 0, 1, 8000)) / 32768
+    signal = np.r_[0.01 + 0.1 * random.standard_normal(16_000), dither]
+    assert abs(WithoutOffset(Through(), 16_000).process(signal)[-4000:]).max() < 6 / 32768
