@@ -32,7 +32,8 @@ def test_a_folder_with_one_bad_file(cli, noisy):
         Path(name).write_text("no audio here")
     result = cli("enhance", "in", "-o", "out", "--jobs", 2, *LMMSE)
     assert result.exit_code == 1
-    assert [line.partition(":")[0] for line in result.stderr.splitlines()] == [
+    lines = [line for line in result.stderr.splitlines() if not line.startswith("Compiling")]  # a first run
+    assert [line.partition(":")[0] for line in lines] == [
         "in",
         "in",
         "in/bad.wav",

@@ -6,7 +6,7 @@ import ssmlib
 from ssmlib.dsp.stft import Stft
 from ssmlib.enhancers import codebook
 from ssmlib.enhancers.codebook import CodebookSearch
-from ssmlib.lab.corpora import corpus
+from ssmlib.lab import corpus
 
 RATE = 16_000
 

@@ -1,5 +1,1 @@
 """Recordings, conditions, mixtures and downloads."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, [], {"recordings": ["LEVELS", "corpus"]})

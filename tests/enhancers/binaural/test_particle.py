@@ -6,7 +6,7 @@ import ssmlib
 from ssmlib.dsp.trackers import KnownWhite
 from ssmlib.enhancers import RBPF, BinauralRBPF, Fullband
 from ssmlib.filters.companion import ar_kalman
-from ssmlib.lab.corpora import corpus
+from ssmlib.lab import corpus
 from ssmlib.lab.spatial import binaural_mixture, head_response
 
 REFLECTIONS, A, ALPHA, LAG = (0.8, -0.5), np.array([1.2, -0.5]), 2.0, 3

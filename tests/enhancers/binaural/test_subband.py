@@ -5,7 +5,7 @@ import ssmlib
 from ssmlib.dsp.stft import Stft
 from ssmlib.enhancers.binaural.directions import Directions
 from ssmlib.enhancers.binaural.subband import OVERLAP_CORRELATION, Binaural, _kalman
-from ssmlib.lab.corpora import LEVELS, corpus
+from ssmlib.lab import LEVELS, corpus
 from ssmlib.lab.spatial import at_ears, binaural_mixture, head_response
 from ssmlib.metrics.interaural import interaural_errors
 
