@@ -16,7 +16,7 @@ RIVALS: dict[str, Binaural | str] = {
     "two independent filters": Binaural(coupling="independent"),
     "a mono filter on the average": Binaural(coupling="average"),
     "subband-dkf on each ear": "subband-dkf",
-    "learned on each ear": "learned",
+    "learned": "learned",
 }
 
 

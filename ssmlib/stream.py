@@ -17,7 +17,7 @@ from ssmlib.adapter.silence import SkipSilence
 from ssmlib.dsp.buffers import Queue
 from ssmlib.enhancers.base import SPEECH, Processor, require
 from ssmlib.enhancers.baselines.mmse import LMMSE
-from ssmlib.enhancers.named import DEFAULT
+from ssmlib.enhancers.named import DEFAULT, STREAM_DEFAULT
 
 BLOCK = 1 << 14
 """Samples that a whole signal is fed in: enough to hide Python's overhead, few enough to stay in cache."""
@@ -69,9 +69,11 @@ class Adapter:
             return processor
         if factor > 1:
             processor = SplitBands(processor, LMMSE.start(rate, self._seed), factor)
-        processor = WithoutOffset(processor, rate, enhancer.channels)
-        together = (enhancer.channels,) if enhancer.channels > 1 else ()
-        return SkipSilence(processor, round(_SILENCE_SECONDS * rate), together)
+        return self._guarded(processor, enhancer.channels)
+
+    def _guarded(self, processor: Processor, channels: int) -> Processor:
+        centred = WithoutOffset(processor, self.rate, channels)
+        return SkipSilence(centred, round(_SILENCE_SECONDS * self.rate), (channels,) if channels > 1 else ())
 
     def _open(self, first: Array) -> None:
         """The first block fixes the channels and the type of the output."""
@@ -82,7 +84,10 @@ class Adapter:
             f"{self._name} needs {together} channels, left and right, and this audio has {channels}: "
             "choose another method",
         )
-        self._processors += [self._start() for _ in range(channels // together - 1)]
+        if channels > 1 and (joint := self.enhancer.start_together(self.rate, self._seed, channels)):
+            self._processors = [self._guarded(joint, channels)]
+        else:
+            self._processors += [self._start() for _ in range(channels // together - 1)]
         self._layout, self._dtype = first.shape[1:], np.float32 if first.dtype == np.float32 else float
         self._dry = Queue(channels)
 
@@ -96,7 +101,7 @@ class Adapter:
         if layout != self._layout:
             raise ValueError(f"a block of shape {samples.shape} has other channels than the first block")
         self._count += len(samples)
-        if self.enhancer.channels > 1:
+        if len(self._processors) < len(rows):
             tracks = self._processors[0].process(rows)
         else:
             tracks = np.stack([one.process(row) for one, row in zip(self._processors, rows, strict=True)], 1)
@@ -143,8 +148,9 @@ class Adapter:
 class Stream(Adapter):
     """Enhance live audio: each block in gives a block of the same shape out, `delay` samples late.
 
-    It takes the arguments of `enhance`, and gives the same samples however the signal is cut. A copy,
-    shallow, deep or pickled, carries on from the same point and shares nothing with its original.
+    It takes the arguments of `enhance`, but its default method is `learned`, which does not look ahead. A
+    method gives the same samples here as there, however the signal is cut. A copy, shallow, deep or
+    pickled, carries on from the same point and shares nothing with its original.
 
     Attributes
     ----------
@@ -160,7 +166,7 @@ class Stream(Adapter):
     True
     """
 
-    def __init__(self, rate: int, method: MethodLike = DEFAULT, seed: int = 0, **options: Any) -> None:
+    def __init__(self, rate: int, method: MethodLike = STREAM_DEFAULT, seed: int = 0, **options: Any) -> None:
         super().__init__(rate, method, seed, **options)
         require(
             self.enhancer.max_seconds is None,

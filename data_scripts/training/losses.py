@@ -5,6 +5,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ssmlib.enhancers.learned.bands import LOW_BINS
+from training.model import Posterior
+
 _HERTZ = np.arange(257) * 31.25
 
 
@@ -17,6 +20,15 @@ def _bands(edges: np.ndarray) -> Tensor:
 
 def _power(x: Tensor, exponent: float) -> Tensor:
     return torch.exp(exponent * torch.log(x))  # several times faster than pow on a CPU
+
+
+def compressed_error(x_re: Tensor, x_im: Tensor, s_re: Tensor, s_im: Tensor) -> Tensor:
+    """The squared error of spectra raised to the power 0.3: mostly of magnitudes, partly with phase."""
+    x_power, s_power = x_re**2 + x_im**2 + 1e-8, s_re**2 + s_im**2 + 1e-8
+    x_scale, s_scale = _power(x_power, -0.35), _power(s_power, -0.35)
+    magnitude = (x_power.sqrt() * x_scale - s_power.sqrt() * s_scale) ** 2
+    phase = (x_re * x_scale - s_re * s_scale) ** 2 + (x_im * x_scale - s_im * s_scale) ** 2
+    return (0.7 * magnitude + 0.3 * phase).mean()
 
 
 class Loss(nn.Module):
@@ -32,15 +44,14 @@ class Loss(nn.Module):
         self.threshold = nn.Buffer(torch.tensor(10 ** (hearing_db / 10), dtype=torch.float32))
         self.third_octaves = nn.Buffer(_bands(150 * 2 ** ((np.arange(16) - 0.5) / 3)))
 
-    def forward(self, x_re: Tensor, x_im: Tensor, s_re: Tensor, s_im: Tensor, level: Tensor) -> Tensor:
-        """The four terms, for an estimate x of speech s whose mean power in a bin is `level`."""
+    def forward(self, x_re: Tensor, x_im: Tensor, s_re: Tensor, s_im: Tensor) -> Tensor:
+        """The four terms, for an estimate x of speech s."""
         x_power, s_power = x_re**2 + x_im**2 + 1e-8, s_re**2 + s_im**2 + 1e-8
-        x_scale, s_scale = _power(x_power, -0.35), _power(s_power, -0.35)
-        magnitude = (x_power.sqrt() * x_scale - s_power.sqrt() * s_scale) ** 2
-        phase = (x_re * x_scale - s_re * s_scale) ** 2 + (x_im * x_scale - s_im * s_scale) ** 2
         error = ((x_re - s_re) ** 2 + (x_im - s_im) ** 2).mean((1, 2))
+        level = s_power[..., 11:104].mean((1, 2), keepdim=True) * (93 / 257)
+        level = 0.5 * level + 0.3  # PESQ aligns whole sentences, of which a chunk tells little
         return torch.stack([
-            (0.7 * magnitude + 0.3 * phase).mean(),
+            compressed_error(x_re, x_im, s_re, s_im),
             10 * torch.log10(error + 3e-3).mean(),
             self.disturbance(x_power @ self.bark / level, s_power @ self.bark / level),
             self.envelope_mismatch(x_power @ self.third_octaves, s_power @ self.third_octaves),
@@ -79,7 +90,16 @@ class Loss(nn.Module):
         return ((1 - (x * s).sum(-1) / spread).mean(-1) * active).sum() / (active.sum() + 1)
 
 
-def surprise(error: Tensor, variance: Tensor, power: Tensor) -> Tensor:
-    """Negative log-likelihood of a squared error, with tails a little heavier than a Gaussian's."""
-    error, variance = error / power + 1e-3, variance / power + 1e-3
-    return (torch.log(variance) + 9 * torch.log(1 + error / (7 * variance))).mean()
+def misfit(squared_error: Tensor, variance: Tensor, power: Tensor) -> Tensor:
+    """Least when the variance is the *mean* squared error, as a Gaussian likelihood is, but less jumpy."""
+    deviation = (variance / power + 1e-4).sqrt()
+    return (deviation + (squared_error / power + 1e-4).clamp(max=30) / deviation).mean()
+
+
+def unheard_terms(estimate: Posterior, noisy: Tensor, clean: Tensor, power: Tensor, scale: Tensor) -> Tensor:
+    """The error above 8 kHz, and the misfit of the two variances. Spectra have COLUMNS."""
+    high = (part[..., LOW_BINS:] * scale for part in (estimate.real, estimate.imaginary, *clean))
+    error = (estimate.real.detach() - clean[0]) ** 2 + (estimate.imaginary.detach() - clean[1]) ** 2
+    noise = (noisy[0] - clean[0]) ** 2 + (noisy[1] - clean[1]) ** 2
+    variances = misfit(error, estimate.variance, power) + misfit(noise, estimate.noise, power)
+    return torch.stack([compressed_error(*high), variances])

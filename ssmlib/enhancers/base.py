@@ -54,6 +54,10 @@ class Enhancer(ABC):
     def start(self, rate: int, seed: int) -> Processor:
         """A fresh processor for a signal of `rate` Hz."""
 
+    def start_together(self, rate: int, seed: int, channels: int) -> Processor | None:
+        """One processor for several channels, from a method that can take any number of them together."""
+        return None
+
 
 def require(condition: bool, message: str) -> None:
     """Refuse a setting."""

@@ -17,11 +17,15 @@ class Method(NamedTuple):
 
 
 METHODS: dict[str, Method] = {
+    "learned-smoother": Method(
+        "learned.enhancer:LEARNED_SMOOTHER",
+        "files: Kalman smoothers steered by a network that looks 2 s ahead",
+    ),
     "learned": Method(
-        "learned.enhancer:LEARNED", "Kalman filters steered by a small network: the best quality"
+        "learned.enhancer:LEARNED", "live sound: Kalman filters steered by a network, 32 ms late"
     ),
     "learned-live": Method(
-        "learned.enhancer:LEARNED_LIVE", "The same with under 10 ms of delay, for hearing aids and calls"
+        "learned.enhancer:LEARNED_LIVE", "hearing aids and calls: the same with under 10 ms of delay"
     ),
     "mdkf": Method(
         "modulation.enhancer:MDKF", "whole files, without a network: modulation-domain Kalman filter"
@@ -55,7 +59,7 @@ METHODS: dict[str, Method] = {
     "wpt": Method("baselines.wavelet:WPT", "a partner for other estimates in white noise: wavelet packets"),
 }
 
-DEFAULT = "learned"
+DEFAULT, STREAM_DEFAULT = "learned-smoother", "learned"
 
 
 def named(name: str) -> Enhancer:

@@ -9,7 +9,6 @@ import pytest
 
 FOLDER = Path(__file__).parents[2] / "benchmarks"
 TOPICS = {file.stem for file in FOLDER.glob("*.py") if "__main__" in file.read_text()} - {"run"}
-TOPICS -= {"learned"}
 NEED_CORPORA = {"learned", "quality"}
 
 

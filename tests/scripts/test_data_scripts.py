@@ -46,7 +46,7 @@ def package(tree):
 
 def test_each_script_has_a_test():
     scripts = {file.stem for file in FOLDER.glob("*.py")}
-    scripts -= {"prepare_training", "train_learned"}
+    scripts -= {"prepare_training", "train_learned"}  # tests/enhancers/learned/test_training.py runs these
     assert {name for name in scripts if f"test_{name}" not in globals()} == set()
 
 

@@ -1,56 +1,74 @@
-"""What the network sees of a noisy spectrum. Nothing here depends on the absolute level."""
+"""What the network sees of a noisy spectrum.
+
+Nothing here depends on the absolute level, and no tracker remembers for much more than a second, so a
+mute, a slam or a loud talker is soon forgotten. Longer memory is left to the network, which can drop it.
+"""
 
 import numpy as np
 
 from ssmlib._jit import inline, kernel
 from ssmlib._types import Array
 from ssmlib.dsp.stft import Stft
+from ssmlib.enhancers.learned.bands import BANDS, EDGES, LOW_BANDS, LOW_BINS
 
-BINS = 257  # 0 to 8 kHz, 31.25 Hz apart
-FINE_BINS = 96  # below 3 kHz, where harmonics are resolved, each bin is a band of its own
-BINS_PER_COARSE_BAND = 5
-BANDS = 128
-FEATURES = 8
+FEATURES = 9
 
-BAND_OF_BIN = np.r_[:FINE_BINS, np.arange(FINE_BINS, BANDS).repeat(BINS_PER_COARSE_BAND), BANDS - 1]
-
-_MEMORY_S = 1.5  # of the running level and of each band's running mean
-_FLOOR_FALL_S, _FLOOR_RISE_S = 0.08, 2.0
-_FAINTEST, _LOUDEST = 1e-9, 1e5  # of a band's power against the level
+_MEAN_S, _SMOOTHING_S = 0.3, 0.05
+_SPANS, _SPAN_S = 5, 0.25  # the peak and the floors are extremes over the last four spans and this one
+_REACH = 9.0  # no band's log power counts as further than this, 39 dB, from its mean
+_FAINTEST = 1e-9  # of a band's power against its frame's
+_RUMBLE_BINS = 3  # these say nothing of the speech's level
 
 
 def nominal_advance(stft: Stft) -> Array:
-    """The turn from one frame to the next of a steady tone at the centre of each bin."""
-    return np.exp(2j * np.pi * np.arange(BINS) * stft.hop / stft.size)
+    """The turn from one frame to the next of a steady tone at the centre of each bin up to 8 kHz."""
+    return np.exp(2j * np.pi * np.arange(LOW_BINS) * stft.hop / stft.size)
 
 
 class Features:
     """Turns successive frames of one channel into the network's input.
 
-    For each band: log power against the running level, against the band's running mean and
-    against its floor; compressed magnitude; the phase advance since the last frame, less the
-    nominal one; and the phase step to the next bin, which tells where in the frame the energy is.
+    For each band: log power against the whole frame's, the recent peak, the band's running mean and its
+    floor; compressed magnitude; the phase advance since the last frame, less the nominal one; and the
+    phase step to the next bin, which tells where in the frame the energy is. Silence gives zeros.
     """
 
     def __init__(self, stft: Stft, rate: int) -> None:
-        self._advance = nominal_advance(stft)
-        self._hop_s = stft.hop / rate
-        self._previous = np.zeros(BINS, np.complex128)
-        self._trackers = np.zeros((2, BANDS))
-        self._level_and_count = np.zeros(2)
+        self._advance, self._hop_s = nominal_advance(stft), stft.hop / rate
+        self._previous, self._averages = np.zeros(LOW_BINS, complex), np.zeros((2, BANDS))
+        self._minima, self._count = np.full((_SPANS, BANDS + 1), np.inf), np.zeros(1, int)
 
     def __call__(self, spectra: Array) -> Array:
-        """(frames, BINS) to (frames, BANDS, FEATURES)."""
+        """(frames, bins) to (frames, BANDS, FEATURES)."""
         out = np.zeros((len(spectra), BANDS, FEATURES), np.float32)
-        state = self._previous, self._trackers, self._level_and_count
+        state = self._previous, self._averages, self._minima, self._count
         _extract(spectra, self._advance, self._hop_s, *state, out)
         return out
 
 
 @inline
-def _direction(real: float, imaginary: float) -> tuple[float, float]:
+def _direction(z: complex, unit: float) -> tuple[float, float]:
+    real, imaginary = z.real * unit, z.imag * unit
     scale = 1.0 / (np.sqrt(real * real + imaginary * imaginary) + _FAINTEST)
     return scale * real, scale * imaginary
+
+
+@inline
+def _sum_bands(y: Array, advance: Array, previous: Array, power: Array, turn: Array, step: Array) -> float:
+    """Fill in each band's mean power and its two phase products; return the frame's power below 8 kHz."""
+    total = 0.0
+    for b in range(BANDS):
+        energy, turned, stepped = 0.0, 0j, 0j
+        for k in range(EDGES[b], min(EDGES[b + 1], len(y))):
+            here = np.complex128(y[k])
+            energy += here.real * here.real + here.imag * here.imag
+            if k < min(LOW_BINS, len(y)) - 1:
+                turned += here * (previous[k] * advance[k]).conjugate()
+                stepped += here * y[k + 1].conjugate()
+                previous[k] = here
+        power[b], turn[b], step[b] = energy / (EDGES[b + 1] - EDGES[b]), turned, stepped
+        total += energy if _RUMBLE_BINS <= b < LOW_BANDS else 1e-6 * energy
+    return total / LOW_BINS
 
 
 @kernel
@@ -59,46 +77,46 @@ def _extract(
     advance: Array,
     hop_s: float,
     previous: Array,
-    trackers: Array,
-    level_and_count: Array,
+    averages: Array,
+    minima: Array,
+    count: Array,
     out: Array,
 ) -> None:
-    mean, floor = trackers[0], trackers[1]
-    power = np.empty(BANDS)
-    turn = np.empty(BANDS, np.complex128)
-    step = np.empty(BANDS, np.complex128)
+    """The last column of `minima` holds minus the frame's log power, so its minimum is the peak."""
+    mean, smooth = averages[0], averages[1]
+    power, relative, least = np.empty(BANDS), np.empty(BANDS), np.empty(BANDS + 1)
+    turn, step = np.empty(BANDS, np.complex128), np.empty(BANDS, np.complex128)
+    span = round(_SPAN_S / hop_s)
     for t in range(len(spectra)):
-        y = spectra[t]
-        total = 0.0
-        for b in range(BANDS):
-            power[b] = turn[b] = step[b] = 0.0
-        for k in range(BINS - 1):
-            b = BAND_OF_BIN[k]
-            share = 1.0 if k < FINE_BINS else 1.0 / BINS_PER_COARSE_BAND
-            bin_power = y[k].real * y[k].real + y[k].imag * y[k].imag
-            power[b] += share * bin_power
-            turn[b] += y[k] * (previous[k] * advance[k]).conjugate()
-            step[b] += y[k] * y[k + 1].conjugate()
-            previous[k] = y[k]
-            if k >= 3:  # rumble and DC say nothing of the speech's level
-                total += bin_power / BINS
-        if total == 0.0:
+        total = _sum_bands(spectra[t], advance, previous, power, turn, step)
+        if total < 1e-200:
             continue
-        level_and_count[1] += 1
-        start = 1.0 / level_and_count[1]  # plain averages until the memory has filled
-        rate = max(start, hop_s / _MEMORY_S)
-        level_and_count[0] += rate * (total - level_and_count[0])
-        level = level_and_count[0]
-        log_level = np.log(level)
+        latest, level, unit = minima[count[0] // span % _SPANS], np.log(total), 1 / total
+        if count[0] % span == 0:
+            latest[:] = np.inf
+        count[0] += 1
+        filling = count[0] * hop_s < 0.03  # the first frames are partly empty
+        slow = 1.0 if filling else max(1 / count[0], hop_s / _MEAN_S)
+        quick = max(slow, hop_s / _SMOOTHING_S)
         for b in range(BANDS):
-            relative = np.log(np.float32(min(power[b] / level, _LOUDEST) + _FAINTEST))
-            log_power = relative + log_level
-            mean[b] += rate * (log_power - mean[b])
-            pace = hop_s / (_FLOOR_FALL_S if log_power < floor[b] else _FLOOR_RISE_S)
-            floor[b] += max(start, pace) * (log_power - floor[b])
-            out[t, b, 0] = 0.25 * relative + 0.75
-            out[t, b, 1] = 0.4 * (log_power - mean[b])
-            out[t, b, 2] = 0.4 * (log_power - floor[b]) - 0.8
-            out[t, b, 3] = np.exp(np.float32(0.2) * relative) - 0.7
-            out[t, b, 4], out[t, b, 5] = _direction(turn[b].real / level, turn[b].imag / level)
-            out[t, b, 6], out[t, b, 7] = _direction(step[b].real / level, step[b].imag / level)
+            relative[b] = np.log(np.float32(power[b] * unit + _FAINTEST))
+        for b in range(BANDS):
+            now = level + relative[b]
+            mean[b] = min(max(mean[b] + slow * (now - mean[b]), now - _REACH), now + _REACH)
+            smooth[b] += quick * (now - smooth[b])
+            latest[b] = smooth[b] if filling else min(latest[b], smooth[b])
+        latest[BANDS] = min(latest[BANDS], -level)
+        least[:] = latest
+        for earlier in range(_SPANS):
+            for b in range(BANDS + 1):
+                least[b] = min(least[b], minima[earlier, b])
+        below_peak = max(level + least[BANDS], -12.0)
+        for b in range(BANDS):
+            now = level + relative[b]
+            out[t, b, 0] = 0.25 * relative[b] + 0.75
+            out[t, b, 1] = 0.4 * below_peak + 0.8
+            out[t, b, 2] = 0.4 * (now - mean[b])
+            out[t, b, 3] = 0.35 * min(max(now - least[b], -4.0), 14.0) - 0.8
+            out[t, b, 4] = 2 * np.exp(np.float32(0.2 * min(relative[b] + below_peak, 8.0))) - 0.9
+            out[t, b, 5], out[t, b, 6] = _direction(turn[b], unit)
+            out[t, b, 7], out[t, b, 8] = _direction(step[b], unit)

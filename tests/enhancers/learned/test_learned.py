@@ -7,34 +7,33 @@ from hypothesis import strategies as st
 import ssmlib
 from ssmlib._sources import DATA
 from ssmlib.enhancers.learned.enhancer import Learned
-from ssmlib.enhancers.learned.kalman import BinFilters, StateSpace
+from ssmlib.enhancers.learned.kalman import BinFilters, BinSmoothers, StateSpace
 from ssmlib.enhancers.learned.windows import learned_stft
 from ssmlib.lab import corpus
 
 RATE = 16_000
-LIMITS_MS = {"learned": 32, "learned-live": 10}
-both = pytest.mark.parametrize("method", LIMITS_MS)
-
-
-@pytest.fixture(scope="module")
-def mixture():
-    return corpus().conditions(["WGN"], ["L"], seconds=3)[0]
+LIMITS_MS = {"learned-smoother": 2000, "learned": 32, "learned-live": 10}
+each = pytest.mark.parametrize("method", LIMITS_MS)
 
 
 def snr(clean, test):
     return 10 * np.log10(np.sum(clean**2) / np.sum((clean - test) ** 2))
 
 
-def test_filter_equals_the_dense_gaussian_posterior():
+def test_filter_and_smoother_equal_the_dense_gaussian_posterior():
     rng, n = np.random.default_rng(0), 6
     a, y = (rng.normal(size=n) + 1j * rng.normal(size=n) for _ in range(2))
     q, r = rng.uniform(0.1, 2, (2, n))
-    mean, variance = BinFilters(1)(y[:, None], StateSpace(a[:, None], q[:, None], r[:, None]))
+    model = StateSpace(a[:, None], q[:, None], r[:, None])
+    mean, variance = BinFilters(1)(y[:, None], model)
     response = np.linalg.inv(np.eye(n) - np.diag(a[1:], -1))
     speech = response @ np.diag(q) @ response.conj().T
     gain = speech @ np.linalg.inv(speech + np.diag(r))
     assert mean[-1, 0] == pytest.approx((gain @ y)[-1])
     assert variance[-1, 0] == pytest.approx((speech - gain @ speech)[-1, -1].real)
+    mean, variance = BinSmoothers(1)(mean, variance, model)
+    assert mean[n - 2, 0] == pytest.approx((gain @ y)[n - 2])
+    assert variance[n - 2, 0] == pytest.approx((speech - gain @ speech)[n - 2, n - 2].real)
 
 
 @given(st.integers(8000, 96_000), st.sampled_from([2, 5, 16]))
@@ -45,19 +44,20 @@ def test_frames_reconstruct_within_the_delay(rate, hop_ms):
     np.testing.assert_allclose(out, x[: len(out)], atol=1e-9)
 
 
-@both
+@each
 @pytest.mark.parametrize("rate", [16_000, 44_100])
 def test_no_output_depends_on_input_beyond_the_stated_delay(method, rate):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=rate // 4)
+    longest = LIMITS_MS[method] * rate // 1000
+    x = rng.normal(size=longest + rate // 4)
     before, reach = ssmlib.enhance(x, rate, method), []
-    for change in rng.integers(rate // 10, rate // 5, 12):
+    for change in longest + rng.integers(rate // 10, rate // 5, 6):
         after = ssmlib.enhance(np.r_[x[:change], rng.normal(size=len(x) - change)], rate, method)
         reach.append(change - np.flatnonzero(after != before)[0])
-    assert 0 < max(reach) <= ssmlib.Stream(rate, method).delay <= LIMITS_MS[method] * rate / 1000
+    assert 0 < max(reach) <= ssmlib.Stream(rate, method).delay <= longest
 
 
-@both
+@each
 @given(st.floats(-8, 4), st.integers(1, 3000), st.sampled_from([8000, 16_000, 48_000]))
 def test_level_and_block_size_do_not_matter(mixture, method, log_gain, block, rate):
     x, gain = mixture.noisy[8000:14_000], 10**log_gain
@@ -69,7 +69,7 @@ def test_level_and_block_size_do_not_matter(mixture, method, log_gain, block, ra
     np.testing.assert_allclose(out[stream.delay :] / gain, whole, atol=1e-4 * x.std())
 
 
-@both
+@each
 @pytest.mark.parametrize("rate", [8000, 11_025, 16_000, 44_100, 96_000])
 def test_white_noise_is_removed_at_any_rate(mixture, method, rate):
     clean = soxr.resample(mixture.clean, RATE, rate)
@@ -77,38 +77,40 @@ def test_white_noise_is_removed_at_any_rate(mixture, method, rate):
     assert snr(clean, ssmlib.enhance(noisy, rate, method)) > 7 + 8 * np.log10(max(rate / RATE, 1))
 
 
-@both
+@each
 def test_speech_above_8_khz_is_kept(mixture, method):
-    wide = soxr.resample(mixture.clean, RATE, 48_000)
-    high = wide * np.cos(2 * np.pi * 14_000 / 48_000 * np.arange(len(wide)))
-    out, given = (
-        np.fft.rfft(x)[len(x) // 5 :] for x in (ssmlib.enhance(wide + high / 9, 48_000, method), high / 9)
+    """The clips end at 8 kHz, so their sibilants' band is mirrored above it."""
+    spectrum = np.fft.rfft(mixture.clean)
+    edge = len(spectrum)
+    high = spectrum[: edge // 2 : -1].conj()
+    wide = np.fft.irfft(np.r_[spectrum, high], 3 * len(mixture.clean))
+    assert np.linalg.norm(np.fft.rfft(ssmlib.enhance(wide, 48_000, method))[edge:]) > 0.7 * np.linalg.norm(
+        high
     )
-    assert np.linalg.norm(out) > 0.7 * np.linalg.norm(given)
 
 
 def test_clean_speech_is_nearly_untouched():
     clean = corpus().passage(8)
-    out = ssmlib.enhance(clean, RATE, "learned")
+    out = ssmlib.enhance(clean, RATE)
     assert ssmlib.score(clean, out, RATE, ["wpesq"])["wpesq"] > 4.2
     assert abs(20 * np.log10(out.std() / clean.std())) < 0.5
 
 
-@both
+@each
 def test_speech_from_the_first_sample_survives(mixture, method):
     start = np.argmax(abs(mixture.clean) > 3 * mixture.clean.std())
     clean, noisy = mixture.clean[start:], (mixture.clean + mixture.noise / 3)[start:]
     assert snr(clean[:3200], ssmlib.enhance(noisy, RATE, method)[:3200]) > 12
 
 
-@both
+@each
 def test_variances_are_of_the_right_size(mixture, method):
     speech, variance, noise = ssmlib.enhance(mixture.noisy, RATE, method, details=True)
     assert 0.4 < variance.mean() / np.mean((speech - mixture.clean) ** 2) < 2.5
     assert 0.5 < noise.mean() / mixture.noise.var() < 2
 
 
-@both
+@each
 @pytest.mark.parametrize("rate", [16_000, 48_000])
 def test_extreme_signals_give_bounded_output(method, rate):
     noise, n = np.random.default_rng(0).normal(size=8000), np.arange(8000)
@@ -128,13 +130,24 @@ def test_extreme_signals_give_bounded_output(method, rate):
 
 
 def test_weights_are_small_and_bad_files_are_refused(tmp_path):
-    assert (DATA / "learned.npz").stat().st_size + (DATA / "learned-live.npz").stat().st_size < 1e6
+    assert sum(file.stat().st_size for file in DATA.glob("learned*.npz")) < 4.5e6
     with pytest.raises(ValueError, match="no weights file"):
         Learned("missing.npz")
     for content in (b"", b"text", (DATA / "learned.npz").read_bytes()[:999]):
         (tmp_path / "bad.npz").write_bytes(content)
         with pytest.raises(ValueError, match="not a weights file"):
             Learned(str(tmp_path / "bad.npz"))
+    with np.load(DATA / "learned.npz") as file:
+        assert file["format"] == 1
+        np.savez(tmp_path / "later.npz", **{**file, "format": 2})
+    with pytest.raises(ValueError, match=r"format 2.*upgrade"):
+        Learned(str(tmp_path / "later.npz"))
+
+
+def test_files_get_the_smoother_and_streams_do_not(mixture):
+    x = mixture.noisy[:8000]
+    np.testing.assert_array_equal(ssmlib.enhance(x, RATE), ssmlib.enhance(x, RATE, "learned-smoother"))
+    assert ssmlib.Stream(RATE).enhancer == Learned("learned.npz")
 
 
 def test_new_weights_under_an_old_name_are_a_new_method(tmp_path):
