@@ -130,7 +130,8 @@ def checked_frames(
                 seconds, bad = seconds + frame.samples / frame.sample_rate, 0
                 yield frame
             end = end if packet.pos is None else packet.pos + packet.size
-    except (av.InvalidDataError, BlockingIOError) as error:  # TS says "try again" when it loses its place
+    # TS says "try again" when it loses its place, and AVI "no memory" when it reads garbage as a length.
+    except (av.InvalidDataError, BlockingIOError, av.error.MemoryError) as error:
         raise damaged(path, f"at {seconds:.1f} s") from error
     if bad > (2 if seconds else 0):
         raise damaged(path, f"from {seconds:.1f} s on")
