@@ -80,7 +80,8 @@ def _decode(x: Array, patches: Array, out: Array, biases: Any, weights: Any, kep
             pair_columns(source, words)
             fill(target, biases[layer])
             add_product(words, weights[layer], target, (x, patches)[layer][min(t + 1, len(x) - 1)])
-            rectify(hidden, hidden, hidden)
+            if layer == 0:
+                rectify(hidden, hidden, hidden)
         pair_rows(hidden, kept[t])
 
 

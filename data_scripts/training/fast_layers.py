@@ -17,6 +17,7 @@ from training.tiles import (
     add_product,
     add_rows,
     compiled,
+    copy,
     fill,
     pair_columns,
     pair_rows,
@@ -163,10 +164,9 @@ def _mix_forward(
         for side, target in enumerate((values, gate)):
             fill(target, biases[side])
             add_product(words, weights[side], target, (result.view(np.uint32), kept[t].reshape(-1, _C))[side])
-        for i in range(TOKENS):
-            for j in range(0, _C, WIDTH):
-                strip(values, i, j)[0], strip(others, i, j)[0] = max(strip(values, i, j)[0], 0.0), 0.0
-                strip(result, i, j)[0] = strip(given, i, j)[0]
+        rectify(values, values, values)
+        copy(given, result)
+        others[:] = 0
         pair_rows(values, kept[t, 0])
         add_product(across, kept[t, 0], others, kept[t, 2])
         pair_rows(gate, kept[t, 1])
